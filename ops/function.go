@@ -56,6 +56,8 @@ type Call struct {
 	// Row is the input row at work. A kernel that may fail or panic keeps it current, so that the error can say
 	// which record was at fault. It starts at -1, which blames none.
 	Row int
+	// State is the state that a [Query] reads. It is nil for any other function.
+	State State
 }
 
 // Reject reports that the current row is bad: trying it again would fail again. If it returns an error, the kernel
@@ -67,7 +69,7 @@ func (c *Call) Reject(cause error) error { return Reject(cause) }
 // without locks. The factory also runs once while the plan is built, and must always name the same fields.
 func PerWorker(factory func() Function) Function {
 	if factory == nil {
-		return Function{Name: "PerWorker", Err: errNilFunc}
+		return Function{Name: "PerWorker", Err: errIfNil(true)}
 	}
 	f := factory()
 	f.Pure = false
