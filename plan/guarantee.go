@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/states"
+)
+
+// guarantee says what a Persist promises, given its spout, its kind of state and its store.
+func (n *Node) guarantee() string {
+	switch {
+	case n.Root().Spout.Info().Kind == spouts.NonTransactional:
+		return "no promise"
+	case !n.State.Store().Info().Atomic && n.State.Settings().Kind == states.NonTransactional:
+		return "at least once, unless a replaced worker goes on writing"
+	case n.State.Settings().Kind == states.NonTransactional:
+		return "at least once"
+	case !n.State.Store().Info().Atomic:
+		return "exactly once, unless a replaced worker goes on writing"
+	}
+	return "exactly once"
+}
+
+// checkStates chooses the log's store, and refuses every state that could lose or double data in silence.
+func (p *Plan) checkStates(g *Graph) (found mistakes) {
+	var valid []*Node
+	named := map[string]*Node{}
+	for _, n := range g.Nodes {
+		if n.Op != Persist {
+			continue
+		}
+		name := n.State.Settings().Name
+		if err := n.State.Validate(); err != nil {
+			found.add(n.Site, "%w", err)
+			continue
+		}
+		if first := named[name]; first != nil {
+			found.add(n.Site, "state %q is already written at %s: give each PersistAggregate a state of its own", name, first.Site)
+		}
+		named[name], valid = n, append(valid, n)
+		if init := n.Combiner.Init; init.Err == nil && len(init.Out) == 1 && init.Out[0].Type != nil {
+			if _, err := n.State.Codec(init.Out[0].Type); err != nil {
+				found.add(n.Site, "%w", err)
+			}
+		}
+		p.checkSpout(n, &found)
+	}
+	if g.Log != nil {
+		if err := states.NewMap(g.Log, states.Opaque, "log").Validate(); err != nil {
+			found.add(g.Site, "the store of the batch log: %w", err)
+			return found
+		}
+	}
+	p.Log = chooseLog(g.Log, valid)
+	for _, n := range valid {
+		state, log := n.State.Store().Info(), p.Log.Info()
+		switch name := n.State.Settings().Name; {
+		case log.Durable && !state.Durable:
+			found.add(n.Site, "state %q is in %s, but the batch log is in %s: a restart would resume without the state's counts; keep every state in a durable store",
+				name, state.Name, log.Name)
+		case state.Durable && !log.Durable:
+			found.add(n.Site, "state %q is in %s, but the batch log is in %s: a restart would count the input again; keep the log in a durable store",
+				name, state.Name, log.Name)
+		}
+	}
+	return found
+}
+
+func (p *Plan) checkSpout(n *Node, found *mistakes) {
+	root, state := n.Root(), n.State.Settings()
+	if root.Spout == nil {
+		return
+	}
+	switch kind := root.Spout.Info().Kind; {
+	case kind == spouts.Opaque && state.Kind == states.Transactional:
+		found.add(n.Site, "state %q is transactional, but the spout of stream %q is opaque and may replay a batch with other records: make the state opaque, or the spout transactional",
+			state.Name, root.Name)
+	case kind == spouts.NonTransactional && state.Kind != states.NonTransactional:
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s: state %q is %v, but the spout of stream %q is non-transactional, so a crash may lose or repeat records",
+			n.Site, state.Name, state.Kind, root.Name))
+	}
+}
+
+// chooseLog prefers a durable store, then an atomic one, then the first.
+func chooseLog(chosen states.Store, persists []*Node) states.Store {
+	if chosen != nil {
+		return chosen
+	}
+	best := -1
+	for _, n := range persists {
+		info, rank := n.State.Store().Info(), 0
+		if info.Durable {
+			rank += 2
+		}
+		if info.Atomic {
+			rank++
+		}
+		if rank > best {
+			best, chosen = rank, n.State.Store()
+		}
+	}
+	return chosen
+}

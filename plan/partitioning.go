@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// A partitioning is what is known of where a node's rows lie. The zero value knows nothing.
+type partitioning struct {
+	single bool     // all rows are in partition 0
+	keys   []string // rows that agree in these fields share a partition
+}
+
+func (n *Node) partitioning() partitioning {
+	switch n.Op {
+	case Source:
+		return partitioning{}
+	case Request:
+		return partitioning{single: true}
+	case Shuffle:
+		return partitioning{single: len(n.Fields) == 0, keys: n.Fields.Names()}
+	}
+	written := slices.Concat(n.Function.Out, n.Combiner.Init.Out)
+	if slices.ContainsFunc(n.Input.spread.keys, func(key string) bool { return written.Index(key) >= 0 }) {
+		return partitioning{}
+	}
+	return n.Input.spread
+}
+
+// groups reports whether rows with equal keys already share a partition.
+func (p partitioning) groups(keys tuple.Schema) bool {
+	return p.single || len(p.keys) > 0 && !slices.ContainsFunc(p.keys, func(key string) bool { return keys.Index(key) < 0 })
+}
+
+func (p partitioning) String() string {
+	switch {
+	case p.single:
+		return "one partition"
+	case len(p.keys) > 0:
+		return "partitioned by " + strings.Join(p.keys, ", ")
+	}
+	return "partitioned as read"
+}

@@ -1,0 +1,18 @@
+package plan
+
+import "slices"
+
+// aggregatePartially reduces each partition's rows before a shuffle, which then moves one row per distinct key.
+//
+//	shuffle by word         partial Count by word
+//	Count by word       =>  shuffle by word
+//	                        final Count by word
+func aggregatePartially(g *Graph) {
+	for _, n := range slices.Clone(g.Nodes) {
+		if n.Op != Aggregate || n.Input.Op != Shuffle || len(n.Input.Outputs) != 1 {
+			continue
+		}
+		g.insertBefore(n.Input, &Node{Op: Aggregate, Part: Partial, Site: n.Site, Fields: n.Fields, Combiner: n.Combiner})
+		n.Part = Final
+	}
+}

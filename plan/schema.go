@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// infer works out each node's outputs, schema and partitioning, and reports every field that is missing or mistyped.
+func (g *Graph) infer() (found mistakes) {
+	for _, n := range g.Nodes {
+		n.Outputs, n.unknown = nil, false
+		if n.Input != nil {
+			n.Input.Outputs = append(n.Input.Outputs, n)
+			n.unknown = n.Input.unknown
+		}
+		if n.Err != nil {
+			found.add(n.Site, "%w", n.Err)
+			n.unknown = true
+			continue
+		}
+		n.Schema = checker{n, &found}.schema()
+		n.spread = n.partitioning()
+		if n.pruned {
+			n.Schema = n.onlyRead(n.Schema)
+		}
+	}
+	return found
+}
+
+// A checker derives one node's schema.
+type checker struct {
+	*Node
+	found *mistakes
+}
+
+func (c checker) report(format string, args ...any) { c.found.add(c.Site, format, args...) }
+
+func (c checker) schema() tuple.Schema {
+	switch c.Op {
+	case Source:
+		return c.source()
+	case Request:
+		return tuple.SchemaOf(Args)
+	case Each:
+		return c.apply(c.Function)
+	case Query:
+		c.checkTarget()
+		return c.apply(c.Function)
+	case Project:
+		return c.distinct("Project", c.find("Project", c.Fields))
+	case Aggregate:
+		return c.aggregate()
+	case Persist:
+		return nil
+	}
+	return c.Input.Schema // The Aggregate behind a shuffle checks its fields.
+}
+
+func (c checker) source() tuple.Schema {
+	if c.Spout == nil {
+		c.report("stream %q has no spout", c.Name)
+		c.unknown = true
+		return nil
+	}
+	info := c.Spout.Info()
+	if info.Err != nil {
+		c.report("the spout of stream %q: %w", c.Name, info.Err)
+		c.unknown = len(info.Fields) == 0
+	}
+	return c.distinct("the spout", info.Fields)
+}
+
+// usable reports a function that cannot run.
+func (c checker) usable(f ops.Function) bool {
+	switch {
+	case f.Err != nil:
+		c.report("%s: %w", f.Name, f.Err)
+	case f.New == nil:
+		c.report("the operator is empty: make one with a function of package ops")
+	case slices.ContainsFunc(slices.Concat(f.In, f.Out), func(s tuple.Spec) bool { return s.Type == nil }):
+		c.report("%s has a field with no type", f.Name)
+	case f.Shape == ops.Selects && len(f.Out) > 0:
+		c.report("%s selects rows, so it cannot have outputs", f.Name)
+	default:
+		return true
+	}
+	c.unknown = true
+	return false
+}
+
+func (c checker) apply(f ops.Function) tuple.Schema {
+	schema := slices.Clone(c.Input.Schema)
+	if !c.usable(f) {
+		return schema
+	}
+	c.find(f.Name, f.In)
+	for _, out := range c.distinct(f.Name, f.Out) {
+		i := schema.Index(out.Name)
+		if i < 0 {
+			schema = append(schema, out)
+			continue
+		}
+		if f.In.Index(out.Name) < 0 {
+			c.report("%s adds the field %q, but the stream already has %v: name it otherwise, or drop the old one with Project",
+				f.Name, out.Name, c.Input.Schema)
+		}
+		schema[i] = out
+	}
+	return schema
+}
+
+func (c checker) aggregate() tuple.Schema {
+	keys := c.distinct("GroupBy", c.find("GroupBy", c.Fields))
+	for _, key := range keys {
+		if !tuple.CanKey(key.Type) {
+			c.report("GroupBy cannot make a key of %v: group by strings, numbers, booleans, bytes or types that marshal as text", key)
+		}
+	}
+	init := c.Combiner.Init
+	if !c.usable(init) {
+		return keys
+	}
+	if c.Combiner.NewMerger == nil || init.Shape != ops.OneToOne || len(init.Out) != 1 {
+		c.report("%s is no combiner: it needs a merger, and an Init that gives one value for each row", init.Name)
+		c.unknown = true
+		return keys
+	}
+	value := init.Out[0]
+	if value.Nullable {
+		c.report("the result of %s is a pointer: make it a plain value, or a struct that holds the pointer", init.Name)
+	}
+	if keys.Index(value.Name) >= 0 {
+		c.report("%s names its result %q, as a field of the key is named: name it otherwise", init.Name, value.Name)
+	}
+	if c.Part == Final {
+		c.find(init.Name, init.Out)
+	} else {
+		c.find(init.Name, init.In)
+	}
+	value.Nullable = len(keys) == 0 && !c.Combiner.ZeroIfEmpty && c.EmitsIfEmpty()
+	return append(keys, value)
+}
+
+// EmitsIfEmpty reports whether an Aggregate gives a row even for a batch with none.
+func (n *Node) EmitsIfEmpty() bool {
+	return len(n.Fields) == 0 && n.Part != Partial && !n.FeedsState
+}
+
+func (c checker) checkTarget() {
+	if c.Target == nil {
+		c.report("StateQuery needs a state that PersistAggregate of this topology returned")
+		return
+	}
+	stored := c.Target.Input
+	if stored.unknown || c.Function.New == nil || c.Function.Err != nil {
+		return
+	}
+	name, value := c.Target.State.Settings().Name, stored.Combiner.Init.Out[0]
+	if !slices.EqualFunc(c.Fields, stored.Fields, func(a, b tuple.Spec) bool { return a.Type == b.Type }) {
+		c.report("%s looks up %v, but state %q has the key %v: give fields of those types, in that order",
+			c.Function.Name, plain(c.Fields), name, plain(stored.Fields))
+	}
+	if c.Value.Type != value.Type {
+		c.report("%s expects a %v, but state %q holds %v: give its output that type", c.Function.Name, c.Value.Type, name, value)
+	}
+}
+
+func plain(schema tuple.Schema) tuple.Schema {
+	schema = slices.Clone(schema)
+	for i := range schema {
+		schema[i].Nullable = false
+	}
+	return schema
+}
+
+// find looks up fields in the node's input.
+func (c checker) find(who string, wanted tuple.Schema) tuple.Schema {
+	have, found := c.Input.Schema, slices.Clone(wanted)
+	for i, want := range wanted {
+		switch at := have.Index(want.Name); {
+		case c.Input.unknown:
+		case at < 0:
+			c.report("%s reads the field %q, but the stream has only %v: use one of those, or add it with Each", who, want.Name, have)
+		case have[at].Type != want.Type:
+			c.report("%s reads %q as %v, but the stream has %v: use that type, or convert it with ops.Map", who, want.Name, want.Type, have[at])
+		default:
+			found[i] = have[at]
+		}
+	}
+	return found
+}
+
+func (c checker) distinct(who string, schema tuple.Schema) tuple.Schema {
+	for i, spec := range schema {
+		if spec.Name == "" {
+			c.report("%s has a field with no name", who)
+		} else if schema.Index(spec.Name) != i {
+			c.report("%s has the field %q twice", who, spec.Name)
+		}
+	}
+	return schema
+}
