@@ -1,0 +1,108 @@
+package kafkawire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+)
+
+// patience is how long a broker may stay silent, beyond any wait that it was asked for.
+const patience = 10 * time.Second
+
+// A Conn is a connection to one broker, for one request at a time. After a method has failed, close it.
+type Conn struct {
+	addr, clientID string
+	socket         net.Conn
+	cancel         func()
+	versions       map[protocol.ApiKey]int16 // the highest that the broker speaks
+	serial         int32
+	throttle       time.Duration // how long the broker said that it will ignore us
+	request        []byte
+	asked          map[partitionKey]*Read
+}
+
+// Close ends the connection.
+func (c *Conn) Close() {
+	c.cancel()
+	if c.socket != nil {
+		c.socket.Close()
+	}
+}
+
+func (c *Conn) allow(wait time.Duration) error {
+	return c.socket.SetDeadline(time.Now().Add(wait + c.throttle + patience))
+}
+
+// roundTrip serves the requests that kafka-go can write and read.
+func (c *Conn) roundTrip(version int16, request protocol.Message) (protocol.Message, error) {
+	if err := c.allow(0); err != nil {
+		return nil, err
+	}
+	c.serial++
+	return protocol.RoundTrip(c.socket, version, c.serial, c.clientID, request)
+}
+
+// begin starts a request with its header.
+func (c *Conn) begin(api protocol.ApiKey, version int16, flexible bool) writer {
+	c.serial++
+	w := writer{buf: c.request[:0]}
+	w.int32(0)
+	w.int16(int16(api))
+	w.int16(version)
+	w.int32(c.serial)
+	w.string(c.clientID)
+	w.flexible = flexible
+	w.tags()
+	return w
+}
+
+// exchange sends a request, and reads the reply's body into the memory that buffer gives.
+func (c *Conn) exchange(w writer, wait time.Duration, buffer func(size int) ([]byte, error)) (reader, error) {
+	w.tags()
+	c.request = w.buf
+	binary.BigEndian.PutUint32(w.buf, uint32(len(w.buf)-4))
+	if err := c.allow(wait); err != nil {
+		return reader{}, err
+	}
+	if _, err := c.socket.Write(w.buf); err != nil {
+		return reader{}, err
+	}
+	var head [8]byte
+	if _, err := io.ReadFull(c.socket, head[:]); err != nil {
+		return reader{}, err
+	}
+	r := reader{buf: head[:]}
+	size := r.int32()
+	if size < 4 || r.int32() != c.serial {
+		return reader{}, errBadReply
+	}
+	body, err := buffer(int(size) - 4)
+	if err != nil {
+		return reader{}, err
+	}
+	// The deadline moves with each read, so that a slow link is not taken for a dead one.
+	for rest := body; len(rest) > 0; {
+		if err := c.allow(0); err != nil {
+			return reader{}, err
+		}
+		n, err := c.socket.Read(rest)
+		if rest = rest[n:]; err != nil && len(rest) > 0 {
+			return reader{}, err
+		}
+	}
+	r = reader{buf: body, flexible: w.flexible}
+	r.tags()
+	return r, nil
+}
+
+// explain names the broker and, where it can be told, the likely cause.
+func (c *Conn) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("broker %s: %w", c.addr, diagnose(err))
+}

@@ -1,0 +1,5 @@
+// Package kafkawire reads committed records from Kafka in place, with no allocation per record.
+//
+// kafka-go dials, and does TLS and SASL. Its own readers cannot serve here: they hand over aborted records, and their
+// versions of Fetch and Metadata predate topic ids, which tell a topic from a later one of the same name.
+package kafkawire

@@ -1,0 +1,115 @@
+package kafkaspout
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"github.com/gotrident/go-trident/internal/kafkawire"
+)
+
+// Config says what to read. Only Brokers and Topics are required.
+type Config struct {
+	// Brokers has the host:port of one broker or more. They name the others.
+	Brokers []string
+	Topics  []string
+	// Transport gives the TLS, SASL, dialer, resolver, dial timeout and client id. The spout makes connections of its
+	// own with them, and closes those. Nil means plain TCP.
+	Transport *kafka.Transport
+	// Start is where a stream that has never run starts: by default, at the earliest offsets.
+	Start Start
+	// OnLost says what to do when a stored position no longer names the same data: by default, stop.
+	OnLost Policy
+	// BufferBytes bounds the fetched bytes that wait to be processed, however many partitions there are. A fetch asks
+	// for an eighth of it. The default of 16 MiB keeps a few dozen workers busy.
+	BufferBytes int
+	// MaxBatchBytes refuses a record batch that is larger, before or after decompression, rather than run out of
+	// memory. The default is 64 MiB, which is 64 times what a broker accepts by default.
+	MaxBatchBytes int
+	// DiscoverEvery is how often to look for added partitions: by default every 5 s. A leader that moves is followed
+	// at once.
+	DiscoverEvery time.Duration
+}
+
+// A Start is a place in every partition. The zero value is the earliest offset.
+type Start struct {
+	atEnd, timed bool
+	millis       int64
+}
+
+// Latest starts after the records that are committed when the stream first runs.
+func Latest() Start { return Start{atEnd: true} }
+
+// At starts each partition at its first record whose timestamp is not before t, or as [Latest] does if it has none.
+func At(t time.Time) Start {
+	// Kafka's times are whole milliseconds, and it gives negative ones other meanings.
+	return Start{atEnd: true, timed: true, millis: max(t.Add(time.Millisecond-1).UnixMilli(), 0)}
+}
+
+// points lists where to look. The last that a partition has is its start.
+func (s Start) points() []kafkawire.Point {
+	switch {
+	case s.timed:
+		// The end comes first, so that a record written between the two questions is not skipped.
+		return []kafkawire.Point{kafkawire.LastStable, kafkawire.Point(s.millis)}
+	case s.atEnd:
+		return []kafkawire.Point{kafkawire.LastStable}
+	}
+	return []kafkawire.Point{kafkawire.Earliest}
+}
+
+// A Policy says what to do about a lost position. All but Stop give up exactness, and log a warning when they do.
+type Policy int
+
+const (
+	// Stop fails with [ErrPositionLost].
+	Stop Policy = iota
+	// FromEarliest goes on from the partition's earliest offset. If its log was cut short, that counts records again.
+	FromEarliest
+	// FromLatest goes on from the partition's end.
+	FromLatest
+)
+
+const (
+	leastBytes = 64 << 10
+	mostBytes  = 1 << 30
+)
+
+// settled copies the configuration, fills in its defaults and lists its mistakes.
+func (c Config) settled() (Config, error) {
+	c.Brokers, c.Topics = slices.Clone(c.Brokers), slices.Clone(c.Topics)
+	c.BufferBytes = cmp.Or(c.BufferBytes, 16<<20)
+	c.MaxBatchBytes = cmp.Or(c.MaxBatchBytes, 64<<20)
+	c.DiscoverEvery = cmp.Or(c.DiscoverEvery, 5*time.Second)
+
+	var mistakes []error
+	check := func(ok bool, format string, args ...any) {
+		if !ok {
+			mistakes = append(mistakes, fmt.Errorf("kafkaspout.Config."+format, args...))
+		}
+	}
+	check(len(c.Brokers) > 0, `Brokers is empty: give an address such as "localhost:9092"`)
+	for _, addr := range c.Brokers {
+		_, port, _ := net.SplitHostPort(addr)
+		_, err := strconv.ParseUint(port, 10, 16)
+		check(err == nil, "Brokers has %q: give each broker as one host:port", addr)
+	}
+	check(len(c.Topics) > 0, "Topics is empty: name a topic")
+	legal := regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+	for i, topic := range c.Topics {
+		check(legal.MatchString(topic), "Topics has %q: a name is 1 to 249 letters, digits, dots, hyphens and underscores", topic)
+		check(slices.Index(c.Topics, topic) == i, "Topics has %q twice: list it once", topic)
+	}
+	check(c.OnLost >= Stop && c.OnLost <= FromLatest, "OnLost is %d: use Stop, FromEarliest or FromLatest", c.OnLost)
+	check(c.BufferBytes >= leastBytes && c.BufferBytes <= mostBytes, "BufferBytes is %d: give 64 KiB to 1 GiB", c.BufferBytes)
+	check(c.MaxBatchBytes >= leastBytes && c.MaxBatchBytes <= mostBytes, "MaxBatchBytes is %d: give 64 KiB to 1 GiB", c.MaxBatchBytes)
+	check(c.DiscoverEvery > 0, "DiscoverEvery is %v: give a positive duration", c.DiscoverEvery)
+	return c, errors.Join(mistakes...)
+}

@@ -1,0 +1,176 @@
+package kafkaspout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gotrident/go-trident/internal/kafkawire"
+)
+
+// A supervisor follows the cluster. Whenever a topic, a partition or a leader changes, it stops all fetchers and
+// starts new ones, so a cursor never has two owners and needs no lock.
+type supervisor struct {
+	*source
+	topics  []string
+	cursors map[partition]*cursor
+
+	layout   []kafkawire.Partition
+	deleted  map[string]bool
+	fetchers sync.WaitGroup
+	dismiss  func()
+	// unserved is why some partition has no fetcher, or nil.
+	unserved error
+}
+
+func (s *supervisor) run(ctx context.Context) error {
+	directory := newDirectory(s.cfg)
+	defer directory.close()
+	defer s.stopFetchers()
+	s.deleted = map[string]bool{}
+	var cluster trouble
+	for ctx.Err() == nil {
+		topics, err := directory.lookUp(ctx, s.topics)
+		if err == nil {
+			err = s.follow(ctx, topics)
+		}
+		switch {
+		case ctx.Err() != nil:
+		case err != nil && !kafkawire.Transient(err):
+			return err
+		case err != nil || s.unserved != nil:
+			sleep(ctx, cluster.fail(s.source, errors.Join(err, s.unserved)), nil)
+		default:
+			cluster.end(s.source, "cluster")
+			sleep(ctx, s.cfg.DiscoverEvery, s.stale)
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *supervisor) stopFetchers() {
+	if s.dismiss != nil {
+		s.dismiss()
+		s.fetchers.Wait()
+	}
+}
+
+// follow brings the fetchers in line with the cluster.
+func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error {
+	var layout []kafkawire.Partition
+	var waiting error
+	for _, topic := range topics {
+		switch {
+		case topic.Err == nil:
+			layout = append(layout, topic.Partitions...)
+			delete(s.deleted, topic.Name)
+		case missing(topic) && s.knows(topic.Name):
+			if !s.deleted[topic.Name] {
+				if err := s.excuse(fmt.Sprintf("topic %q", topic.Name), "the topic has been deleted", "waiting for it to be made again"); err != nil {
+					return err
+				}
+			}
+			s.deleted[topic.Name] = true
+		case kafkawire.Transient(topicError(topic)):
+			waiting = topicError(topic)
+		default:
+			return topicError(topic)
+		}
+	}
+	if s.dismiss != nil && slices.Equal(layout, s.layout) {
+		return waiting
+	}
+	s.stopFetchers()
+	for _, topic := range topics {
+		if err := s.identify(topic); err != nil {
+			return err
+		}
+	}
+	s.startFetchers(ctx, layout)
+	return waiting
+}
+
+func (s *supervisor) knows(topic string) bool {
+	for p := range s.cursors {
+		if p.topic == topic {
+			return true
+		}
+	}
+	return false
+}
+
+// identify checks that a topic is the one that its cursors were reading, and adds cursors for new partitions.
+func (s *supervisor) identify(topic kafkawire.Topic) error {
+	id := topic.ID.String()
+	for _, c := range s.cursors {
+		if c.topic != topic.Name || c.done {
+			continue
+		}
+		var cause loss
+		switch {
+		case c.replay != nil && s.deleted[c.topic]:
+			cause = "the topic has been deleted"
+		case c.at.otherTopic(id), c.replay != nil && c.replay.until.otherTopic(id):
+			cause = loss("the topic was deleted and made again, or this is another cluster: its id is now " + id)
+		case c.at.Offset > c.bound():
+			cause = loss(fmt.Sprintf("the range to replay runs backwards, from offset %d to %d", c.at.Offset, c.bound()))
+		}
+		if id != "" {
+			c.at.TopicID = id
+		}
+		if cause == "" {
+			continue
+		}
+		if err := s.lose(c, cause); err != nil {
+			return err
+		}
+		if !c.done && int(c.index) >= len(topic.Partitions) {
+			s.jump(c, 0) // The new topic has fewer partitions. Should it gain this one, that starts at 0.
+		}
+	}
+	for _, p := range topic.Partitions {
+		if key := partitionOf(p); s.cursors[key] == nil && !s.replays {
+			s.cursors[key] = newCursor(key)
+			s.cursors[key].at.TopicID = id
+		}
+	}
+	return nil
+}
+
+func (s *supervisor) startFetchers(ctx context.Context, layout []kafkawire.Partition) {
+	for _, c := range s.cursors {
+		c.read = kafkawire.Read{}
+	}
+	led := map[string][]*cursor{}
+	for _, p := range layout {
+		if c := s.cursors[partitionOf(p)]; c != nil && !c.done {
+			c.read.Partition = p
+			led[p.Leader] = append(led[p.Leader], c)
+		}
+	}
+	var leaderless []string
+	for _, c := range s.cursors {
+		if listed := c.read.Topic != ""; !c.done && c.read.Leader == "" && (listed || c.needs() > 0) {
+			leaderless = append(leaderless, c.String())
+		}
+	}
+	if s.layout, s.unserved = layout, nil; len(leaderless) > 0 {
+		s.unserved = fmt.Errorf("no leader for %s", some(leaderless))
+	}
+	delete(led, "")
+	ctx, s.dismiss = context.WithCancel(ctx)
+	for leader, cursors := range led {
+		f := &fetcher{source: s.source, leader: leader, cursors: cursors}
+		s.fetchers.Go(func() { f.run(ctx) })
+	}
+}
+
+// some shortens a list of partitions for a log line.
+func some(partitions []string) string {
+	if len(partitions) == 1 {
+		return partitions[0]
+	}
+	return fmt.Sprintf("%s and %d more", slices.Min(partitions), len(partitions)-1)
+}
