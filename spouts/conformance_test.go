@@ -44,7 +44,39 @@ func TestBuiltInSpoutsConform(t *testing.T) {
 			}
 			return func() spouts.Spout { return spouts.Files(line, paths...) }
 		}},
+		"coordinated":         {Load: loadTyped(coordinatedOf, false)},
+		"endless coordinated": {Load: loadTyped(coordinatedOf, true), Endless: true},
+		"partitioned":         {Load: loadTyped(partitionedOf, false)},
+		"endless partitioned": {Load: loadTyped(partitionedOf, true), Endless: true},
+		"opaque":              {Load: loadTyped(opaqueOf, false)},
+		"endless opaque":      {Load: loadTyped(opaqueOf, true), Endless: true},
 	} {
-		t.Run(name, func(t *testing.T) { spouttest.Run(t, subject) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			spouttest.Run(t, subject)
+		})
 	}
+}
+
+func loadTyped(adapt func(*logs) spouts.Spout, endless bool) func(*testing.T, []string) func() spouts.Spout {
+	return func(_ *testing.T, records []string) func() spouts.Spout {
+		third := len(records) / 3
+		return func() spouts.Spout {
+			return adapt(&logs{step: len(records)/8 + 1, endless: endless, records: map[string][]string{
+				"empty": nil, "a": records[:third], "b": records[third:],
+			}})
+		}
+	}
+}
+
+func TestTheExampleConforms(t *testing.T) {
+	spouttest.Run(t, spouttest.Subject{
+		Load: func(t *testing.T, records []string) func() spouts.Spout {
+			tills := Tills{}
+			for _, record := range records {
+				tills["east"] = append(tills["east"], Sale{record})
+			}
+			return func() spouts.Spout { return spouts.Partitioned("tills", tills) }
+		},
+	})
 }

@@ -1,0 +1,114 @@
+package spouts
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"time"
+	"unicode/utf8"
+)
+
+// A PartitionReader is a source of named partitions, each read a step at a time. Metadata M says where a step ended,
+// and is stored as JSON. The records are of the struct type T. The methods run concurrently, but one partition has
+// one Read at a time.
+type PartitionReader[M, T any] interface {
+	// Partitions lists the partitions, or returns [ErrNotReady]. It is asked about once a second, so that new ones
+	// are found. The input ends when every listed partition has.
+	Partitions(ctx context.Context) ([]string, error)
+	// Read returns the records that follow last, which at first is the zero M, and the metadata after them. It must
+	// not change the slice later. It returns [ErrNotReady] if there are none yet, and io.EOF, with or without the
+	// last records, at the partition's end. After a failure it is called with the last metadata that committed.
+	Read(ctx context.Context, partition string, last M) (records []T, next M, err error)
+}
+
+const listEvery = time.Second
+
+// partitions is what the two partitioned spouts share.
+type partitions[M, T any] struct {
+	typed[T]
+	user PartitionReader[M, T]
+}
+
+// A partition is one that is being read.
+type partition struct {
+	name  string
+	at    stepPosition
+	ended bool
+}
+
+// discover lists the partitions that are not yet known, and adds them.
+func (p partitions[M, T]) discover(ctx context.Context, from Positions, known map[string]bool) ([]*partition, error) {
+	var names []string
+	ended, err := callUser("Partitions", func() (err error) {
+		names, err = p.user.Partitions(ctx)
+		return err
+	})
+	if ended { // Only a partition has an end, so this is a connection that broke.
+		err = failure("Partitions", io.EOF)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var found []*partition
+	for _, name := range names {
+		if known[name] {
+			continue
+		}
+		if !utf8.ValidString(name) {
+			return nil, fmt.Errorf("the partition name %q is not UTF-8, so its position cannot be stored: escape it", name)
+		}
+		at, err := decodePosition[stepPosition](from, name)
+		if err != nil {
+			return nil, err
+		}
+		known[name], found = true, append(found, &partition{name: name, at: at})
+	}
+	return found, nil
+}
+
+// read takes one step. It fails with ErrNotReady or io.EOF if there is none.
+func (p partitions[M, T]) read(ctx context.Context, part *partition) (Piece, error) {
+	metadata, err := decodeMetadata[M](part.at)
+	if err != nil {
+		return Piece{}, fmt.Errorf("partition %q: %w", part.name, err)
+	}
+	unmoved, _ := advance(part.at, metadata, 0) // Should it fail, any metadata counts as a move.
+	var records []T
+	part.ended, err = callUser(fmt.Sprintf("Read of partition %q", part.name), func() (err error) {
+		records, metadata, err = p.user.Read(ctx, part.name, metadata)
+		return err
+	})
+	switch {
+	case err != nil:
+		return Piece{}, err
+	case part.ended && len(records) == 0:
+		return Piece{}, io.EOF
+	}
+	next, err := advance(part.at, metadata, len(records))
+	switch {
+	case err != nil:
+		return Piece{}, fmt.Errorf("partition %q: %w", part.name, err)
+	case len(records) == 0 && bytes.Equal(next.Metadata, unmoved.Metadata):
+		return Piece{}, ErrNotReady
+	}
+	part.at = next
+	return p.piece(part.name, next, func(context.Context) ([]T, error) { return records, nil }), nil
+}
+
+func (p partitions[M, T]) piece(name string, step stepPosition, get func(context.Context) ([]T, error)) Piece {
+	piece := Piece{Partition: name, End: encodePosition(step), Records: step.Records}
+	if step.Records == 0 {
+		return piece
+	}
+	piece.Emit = func(ctx context.Context, out *Emitter) error {
+		records, err := get(ctx)
+		if err != nil {
+			return err
+		}
+		return emitRows(out, p.binding, records, func(i int) string {
+			return fmt.Sprintf("partition %q, step to %s, record %d", name, step.Metadata, i+1)
+		})
+	}
+	return piece
+}
