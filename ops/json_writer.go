@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	errJSONNotString = errors.New("is not a string")
-	errJSONNotBool   = errors.New("is not true or false")
+	errJSONNotString  = errors.New("is not a string")
+	errJSONNotBool    = errors.New("is not true or false")
+	errJSONQuotedNull = errors.New("is a null in quotes")
 )
 
 // A jsonWriter fills one column from JSON values.
@@ -173,6 +174,9 @@ func (w *jsonOthers) set(row int, raw []byte, plain bool) (err error) {
 	if w.member.quoted {
 		if raw, err = jsonText(raw, plain, &w.scratch); err != nil {
 			return err
+		}
+		if string(bytes.TrimSpace(raw)) == "null" {
+			return errJSONQuotedNull // encoding/json would leave the zero value.
 		}
 	}
 	// An Unmarshaler may keep the bytes that it is given.

@@ -59,7 +59,8 @@ func New(paths [][]string) (*Scanner, []*Value) {
 	return s, values
 }
 
-// Scan validates doc, which must be one object, and sets the values. It neither changes nor keeps doc.
+// Scan validates doc, which must be one object, and sets the values; after an error they mean nothing.
+// It neither changes nor keeps doc.
 func (s *Scanner) Scan(doc []byte) error {
 	s.root.forgetBelow()
 	i := 0
@@ -110,7 +111,8 @@ func (s *Scanner) value(doc []byte, i int, n *node, depth int) int {
 	if n != nil {
 		n.forgetBelow()
 	}
-	end, plain := 0, false
+	var end int
+	var plain bool
 	switch doc[i] {
 	case '"':
 		end, plain = skipString(doc, i)
@@ -144,6 +146,10 @@ func (s *Scanner) object(doc []byte, i int, n *node, depth int) int {
 	}
 	i++
 	for count := 0; ; count++ {
+		if count < len(leads) && leads[count].masks[0] != 0 {
+			end, read := plainStrings(doc, i, leads[count:])
+			i, count = end, count+read
+		}
 		var child *node
 		if count < len(leads) && leads[count].at(doc, i) {
 			i, child = i+leads[count].size, leads[count].child
@@ -156,7 +162,7 @@ func (s *Scanner) object(doc []byte, i int, n *node, depth int) int {
 				return i
 			}
 			if count < len(leads) {
-				leads[count].remember(doc[start:i], child)
+				leads[count].remember(doc, start, i, child)
 			}
 		}
 		if i = s.value(doc, i, child, depth); i < 0 {

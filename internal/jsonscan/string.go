@@ -30,15 +30,22 @@ func stops(w uint64) uint64 {
 	return (((w ^ 0x02*ones) - 0x21*ones) | ((w ^ 0x5c*ones) - ones)) & highs
 }
 
+func word(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
+
+// nextStop finds the first of the [stops] from i on, or gives up within a word of the document's end.
+func nextStop(doc []byte, i int) int {
+	for ; i <= len(doc)-8; i += 8 {
+		if found := stops(word(doc[i : i+8 : i+8])); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
+}
+
 // skipString reads the string whose opening quote is at i.
 func skipString(doc []byte, i int) (end int, plain bool) {
-	for i++; i <= len(doc)-8; i += 8 {
-		if found := stops(binary.LittleEndian.Uint64(doc[i : i+8 : i+8])); found != 0 {
-			if i += bits.TrailingZeros64(found) / 8; doc[i] == '"' {
-				return i + 1, true
-			}
-			break
-		}
+	if i = nextStop(doc, i+1); has(doc, i, '"') {
+		return i + 1, true
 	}
 	return skipRest(doc, i)
 }
@@ -64,7 +71,7 @@ func skipRest(doc []byte, i int) (end int, plain bool) {
 			return ^i, false
 		}
 		for !plain && i <= len(doc)-8 {
-			w := binary.LittleEndian.Uint64(doc[i:])
+			w := word(doc[i:])
 			if found := stops(w) &^ w; found != 0 {
 				i += bits.TrailingZeros64(found) / 8
 				break
@@ -119,6 +126,7 @@ func Text(raw []byte, scratch *[]byte) ([]byte, error) {
 			text, raw = utf8.AppendRune(text, r), raw[12:]
 		}
 	}
-	*scratch = append(text, raw...)
-	return (*scratch)[start:], nil
+	text = append(text, raw...)
+	*scratch = text
+	return text[start:], nil
 }
