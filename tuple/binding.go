@@ -36,14 +36,15 @@ func (b Binding[T]) Schema() Schema {
 
 // Load returns the columns' first n rows as values. The slice is *scratch or a column's own, and is only for reading.
 func (b Binding[T]) Load(columns []*Column, n int, scratch *[]T) []T {
+	if n == 0 {
+		return nil
+	}
 	if b.direct {
-		return Values[T](columns[0])[:n]
+		columns[0].mustHave(n - 1)
+		return Values[T](columns[0])[:n:n]
 	}
 	values := slices.Grow((*scratch)[:0], n)[:n]
 	*scratch = values
-	if n == 0 {
-		return values
-	}
 	for i, member := range b.members {
 		c, dst := columns[i], fieldOf(values, member)
 		c.mustHold(member.Type)
@@ -66,10 +67,9 @@ func (b Binding[T]) Load(columns []*Column, n int, scratch *[]T) []T {
 
 // loadPointers points into a copy of the column, because the user's code may keep a pointer or write through it.
 func loadPointers(dst strided, c *Column, n int) {
-	kept := Column{typ: c.typ, layout: c.layout, data: strided{stride: c.data.stride}}
-	c.layout.copy(kept.extend(n), c.data, n, nil)
+	kept := c.clone(n, n)
 	for row := range n {
-		p := kept.data.at(row)
+		p := kept.at(row)
 		if c.IsNull(row) {
 			p = nil
 		}

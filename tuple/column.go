@@ -12,14 +12,22 @@ import (
 type Column struct {
 	typ      reflect.Type
 	layout   layout
+	zero     unsafe.Pointer // a zero value, only for reading
+	ownText  bool           // the type writes and reads its own text
 	data     strided
 	len, cap int
-	nulls    []bool // reaches no further than the last null
+	nulls    []bool // the rows past its end are not null
 }
 
 // NewColumn makes an empty column of values of type t.
 func NewColumn(t reflect.Type) *Column {
-	return &Column{typ: t, layout: layoutOf(t), data: strided{stride: t.Size()}}
+	return &Column{
+		typ:     t,
+		layout:  layoutOf(t),
+		zero:    reflect.New(t).UnsafePointer(),
+		ownText: isText(t),
+		data:    strided{stride: t.Size()},
+	}
 }
 
 // Type is the type of the column's values.
@@ -29,7 +37,9 @@ func (c *Column) Type() reflect.Type { return c.typ }
 func (c *Column) Len() int { return c.len }
 
 // Reset empties the column and keeps its memory.
-func (c *Column) Reset() { c.len, c.nulls = 0, c.nulls[:0] }
+func (c *Column) Reset() { c.truncate(0) }
+
+func (c *Column) truncate(n int) { c.len, c.nulls = n, c.nulls[:min(len(c.nulls), n)] }
 
 // IsNull reports whether a row is null.
 func (c *Column) IsNull(row int) bool { return row < len(c.nulls) && c.nulls[row] }
@@ -39,8 +49,8 @@ func (c *Column) FirstNull() int { return slices.Index(c.nulls, true) }
 
 // SetNull makes a row null.
 func (c *Column) SetNull(row int) {
-	if missing := row + 1 - len(c.nulls); missing > 0 {
-		c.nulls = append(c.nulls, make([]bool, missing)...)
+	for len(c.nulls) <= row {
+		c.nulls = append(c.nulls, false)
 	}
 	c.nulls[row] = true
 }
@@ -52,11 +62,12 @@ func Values[T any](c *Column) []T {
 	return unsafe.Slice((*T)(c.data.base), c.cap)[:c.len]
 }
 
-// SetValues makes values the column's rows and memory. It follows an append to the result of [Values].
+// SetValues makes values the column's rows and memory. It follows an append to the result of [Values], so a row
+// that was null stays null.
 func SetValues[T any](c *Column, values []T) {
 	c.mustHold(reflect.TypeFor[T]())
-	c.data.base, c.len, c.cap = unsafe.Pointer(unsafe.SliceData(values)), len(values), cap(values)
-	c.nulls = c.nulls[:min(len(c.nulls), c.len)]
+	c.data.base, c.cap = unsafe.Pointer(unsafe.SliceData(values)), cap(values)
+	c.truncate(len(values))
 }
 
 // Extend adds n rows and returns them. They hold stale values: the caller sets each one, or makes it null.
@@ -66,11 +77,7 @@ func Extend[T any](c *Column, n int) []T {
 }
 
 // AppendZeros adds n rows that hold the zero value.
-func (c *Column) AppendZeros(n int) {
-	if added := c.extend(n); n > 0 {
-		reflect.SliceAt(c.typ, added.base, n).Clear()
-	}
-}
+func (c *Column) AppendZeros(n int) { c.layout.copy(c.extend(n), strided{base: c.zero}, n, nil) }
 
 // AppendNulls adds n null rows.
 func (c *Column) AppendNulls(n int) {
@@ -111,46 +118,59 @@ func (c *Column) Gather(src *Column, rows []int32) {
 func (c *Column) Detach(from int) int {
 	switch {
 	case c.typ.Kind() == reflect.String:
-		return detach(c, from, func(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) })
+		return detach(c, from, func(_ string, copied []byte) string {
+			return unsafe.String(unsafe.SliceData(copied), len(copied))
+		})
 	case isBytes(c.typ):
-		return detach(c, from, slices.Clip[[]byte])
+		return detach(c, from, func(old, copied []byte) []byte {
+			if old == nil {
+				return nil
+			}
+			return slices.Clip(copied)
+		})
 	}
 	return 0
 }
 
-func detach[T string | []byte](c *Column, from int, view func([]byte) T) int {
+// detach moves empty values too: they would keep the buffer alive, and an append to one would write into it.
+func detach[T string | []byte](c *Column, from int, view func(old T, copied []byte) T) int {
 	values, size := Values[T](c), 0
 	for row := from; row < len(values); row++ {
 		if c.IsNull(row) {
-			values[row] = view(nil)
+			clear(values[row : row+1])
 		}
 		size += len(values[row])
 	}
 	arena := make([]byte, 0, size)
 	for row := from; row < len(values); row++ {
-		if start := len(arena); len(values[row]) > 0 {
-			arena = append(arena, values[row]...)
-			values[row] = view(arena[start:])
-		} else if b, ok := any(&values[row]).(*[]byte); ok && *b != nil {
-			*b = []byte{} // Its capacity still lay in the buffer.
-		}
+		start := len(arena)
+		arena = append(arena, values[row]...)
+		values[row] = view(values[row], arena[start:])
 	}
 	return size
 }
 
 // extend adds n rows and returns where they start.
 func (c *Column) extend(n int) strided {
+	if n < 0 {
+		panic("tuple: a negative number of rows")
+	}
 	if n == 0 {
-		return c.data
+		return c.data // A pointer to the end of a full column would lie in the next object.
 	}
 	if c.len+n > c.cap {
 		size := max(c.len+n, c.cap+c.cap/2, 16)
-		grown := strided{reflect.MakeSlice(reflect.SliceOf(c.typ), size, size).UnsafePointer(), c.data.stride}
-		c.layout.copy(grown, c.data, c.len, nil)
-		c.data, c.cap = grown, size
+		c.data, c.cap = c.clone(c.len, size), size
 	}
 	c.len += n
 	return strided{c.data.at(c.len - n), c.data.stride}
+}
+
+// clone copies the first n values into new memory that has room for size.
+func (c *Column) clone(n, size int) strided {
+	values := strided{reflect.MakeSlice(reflect.SliceOf(c.typ), size, size).UnsafePointer(), c.data.stride}
+	c.layout.copy(values, c.data, n, nil)
+	return values
 }
 
 func (c *Column) mustHave(row int) {
@@ -170,4 +190,6 @@ func isScalar(t reflect.Type) bool {
 	return t.Kind() >= reflect.Bool && t.Kind() <= reflect.Float64 || t.Kind() == reflect.String
 }
 
-func isBytes(t reflect.Type) bool { return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 }
+func isBytes(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
+}

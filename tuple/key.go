@@ -2,8 +2,10 @@ package tuple
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 )
 
 const (
@@ -17,8 +19,10 @@ const (
 func CanKey(t reflect.Type) bool { return isScalar(t) || isBytes(t) || isText(t) }
 
 // AppendKey writes one row as a key: its fields as text, joined by colons. A colon or a backslash in a field gets a
-// backslash before it, and null is \N, so different rows never share a key. A time is written in UTC.
+// backslash before it, and null is \N, so different rows never share a key. A time is written in UTC, and a
+// named boolean, number or string as the type beneath it. With an error it returns dst as it was.
 func AppendKey(dst []byte, columns []*Column, row int) ([]byte, error) {
+	before := dst
 	for i, c := range columns {
 		if i > 0 {
 			dst = append(dst, separator)
@@ -30,7 +34,7 @@ func AppendKey(dst []byte, columns []*Column, row int) ([]byte, error) {
 		start := len(dst)
 		var err error
 		if dst, err = c.appendText(dst, row); err != nil {
-			return dst[:start], fmt.Errorf("field %d of the key: %w", i+1, err)
+			return before, fmt.Errorf("field %d of the key: %w", i+1, err)
 		}
 		dst = escapeFrom(dst, start)
 	}
@@ -51,27 +55,67 @@ func escapeFrom(text []byte, start int) []byte {
 	return append(text[:start], text[end:]...)
 }
 
-// ParseKey appends to the columns the row that [AppendKey] wrote as key.
+// ParseKey appends to the columns the row that [AppendKey] wrote as key. The row does not point into key. With an
+// error it appends nothing.
 func ParseKey(key string, columns []*Column) error {
+	if len(columns) == 0 && key != "" {
+		return fmt.Errorf("key %q does not have 0 fields", key)
+	}
 	rest := key
 	for i, c := range columns {
-		var text []byte
-		end := 0
-		for ; end < len(rest) && rest[end] != separator; end++ {
-			if rest[end] == escape && end+1 < len(rest) {
-				end++
-			}
-			text = append(text, rest[end])
-		}
-		if last := i == len(columns)-1; last != (end == len(rest)) {
+		var field string
+		var more bool
+		if field, rest, more = cutField(rest); more != (i < len(columns)-1) {
+			dropLastRow(columns[:i])
 			return fmt.Errorf("key %q does not have %d fields", key, len(columns))
 		}
-		if rest[:end] == nullText {
+		if field == nullText {
 			c.AppendNulls(1)
-		} else if err := c.appendParsed(string(text)); err != nil {
+			continue
+		}
+		text, err := unescape(field)
+		if err == nil {
+			err = c.appendParsed(text)
+		}
+		if err != nil {
+			dropLastRow(columns[:i])
 			return fmt.Errorf("field %d of key %q: %w", i+1, key, err)
 		}
-		rest = rest[min(end+1, len(rest)):]
 	}
 	return nil
+}
+
+// cutField is [strings.Cut] at the first separator that is not escaped.
+func cutField(key string) (field, rest string, more bool) {
+	for i := 0; i < len(key); i++ {
+		switch key[i] {
+		case escape:
+			i++
+		case separator:
+			return key[:i], key[i+1:], true
+		}
+	}
+	return key, "", false
+}
+
+func unescape(field string) (string, error) {
+	if strings.IndexByte(field, escape) < 0 {
+		return field, nil
+	}
+	text := make([]byte, 0, 64)
+	for i := 0; i < len(field); i++ {
+		if field[i] == escape {
+			if i++; i == len(field) || field[i] != separator && field[i] != escape {
+				return "", errors.New("a backslash must come before a colon or a backslash")
+			}
+		}
+		text = append(text, field[i])
+	}
+	return string(text), nil
+}
+
+func dropLastRow(columns []*Column) {
+	for _, c := range columns {
+		c.truncate(c.len - 1)
+	}
 }

@@ -12,7 +12,8 @@ import (
 //
 // The column's name is the field's trident tag, else the name in its json tag, else its Go name in snake case
 // (UnitPrice is unit_price). Unexported fields and those named "-" are left out, and an embedded struct lends its
-// members. A pointer, or a tag such as default:"1", opts in to nulls.
+// members. A pointer, or a tag such as default:"1", opts in to nulls. A default is written as in a key, but without
+// escapes: a time.Duration's is in nanoseconds.
 type Member struct {
 	Spec
 	// Field's Offset counts from the start of the outermost struct.

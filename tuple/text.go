@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 )
@@ -15,7 +16,7 @@ func isText(t reflect.Type) bool {
 	return p.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
-// appendText writes a row's value so that equal values have equal text.
+// appendText writes a row's value so that equal values have equal text. After an error the slice means nothing.
 func (c *Column) appendText(dst []byte, row int) ([]byte, error) {
 	c.mustHave(row)
 	p := c.data.at(row)
@@ -33,19 +34,16 @@ func (c *Column) appendText(dst []byte, row int) ([]byte, error) {
 		return appendFloat(dst, float64(*(*float32)(p)), 32), nil
 	case kind == reflect.Float64:
 		return appendFloat(dst, *(*float64)(p), 64), nil
-	case isBytes(c.typ) && c.typ.NumMethod() == 0:
-		return append(dst, *(*[]byte)(p)...), nil
 	case c.typ == reflect.TypeFor[time.Time]():
 		return (*time.Time)(p).UTC().AppendText(dst)
-	}
-	switch value := reflect.NewAt(c.typ, p).Interface().(type) {
-	case encoding.TextAppender:
-		return value.AppendText(dst)
-	case encoding.TextMarshaler:
-		text, err := value.MarshalText()
+	case c.ownText:
+		value := reflect.NewAt(c.typ, p).Interface()
+		if appender, ok := value.(encoding.TextAppender); ok {
+			return appender.AppendText(dst)
+		}
+		text, err := value.(encoding.TextMarshaler).MarshalText()
 		return append(dst, text...), err
-	}
-	if isBytes(c.typ) {
+	case isBytes(c.typ):
 		return append(dst, *(*[]byte)(p)...), nil
 	}
 	return dst, fmt.Errorf("a %v has no text", c.typ)
@@ -70,12 +68,12 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, bits)
 }
 
-// appendParsed adds a row from the text that appendText writes.
+// appendParsed adds a row from the text that appendText writes. It keeps no part of text, and adds none if it fails.
 func (c *Column) appendParsed(text string) (err error) {
 	c.AppendZeros(1)
 	switch value := c.Value(c.len - 1); {
 	case value.Kind() == reflect.String:
-		value.SetString(text)
+		value.SetString(strings.Clone(text))
 	case value.Kind() == reflect.Bool:
 		var b bool
 		b, err = strconv.ParseBool(text)
@@ -92,12 +90,15 @@ func (c *Column) appendParsed(text string) (err error) {
 		var f float64
 		f, err = strconv.ParseFloat(text, c.typ.Bits())
 		value.SetFloat(f)
-	case isText(c.typ):
+	case c.ownText:
 		err = value.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
 	case isBytes(c.typ):
 		value.SetBytes([]byte(text))
 	default:
 		err = fmt.Errorf("a %v has no text", c.typ)
+	}
+	if err != nil {
+		c.truncate(c.len - 1)
 	}
 	return err
 }
