@@ -17,9 +17,9 @@ const maxBatchBytes = 512 << 10
 // it when the test ends. Each config is "key=value". The replication factor is the broker's default.
 func Topic(t testing.TB, addr string, partitions int, config ...string) string {
 	t.Helper()
-	b := plainBroker(addr)
-	name := b.createTopic(t, partitions, config)
-	t.Cleanup(func() { b.deleteTopic(t, name) })
+	brokers := []string{addr}
+	name := createTopic(t, brokers, partitions, config)
+	t.Cleanup(func() { deleteTopic(t, brokers, name) })
 	return name
 }
 
@@ -27,36 +27,17 @@ func Topic(t testing.TB, addr string, partitions int, config ...string) string {
 // key. It sends each batch once, and fails the test rather than risk writing a value twice.
 func Produce(t testing.TB, addr, topic string, values ...string) {
 	t.Helper()
-	plainBroker(addr).produce(t, topic, values)
-}
-
-// broker is a way to reach a Kafka cluster.
-type broker struct {
-	addrs        []string
-	newTransport func() *kafka.Transport
-}
-
-func plainBroker(addr string) broker {
-	return broker{[]string{addr}, func() *kafka.Transport { return &kafka.Transport{} }}
+	produce(t, []string{addr}, topic, values)
 }
 
 // connect returns a client with a transport of its own, because a transport answers metadata
 // requests from a cache, and would hide a new topic or leader for seconds.
-func (b broker) connect() (client *kafka.Client, disconnect func()) {
-	transport := b.newTransport()
-	return &kafka.Client{Addr: kafka.TCP(b.addrs...), Transport: transport}, transport.CloseIdleConnections
+func connect(brokers []string) (client *kafka.Client, disconnect func()) {
+	transport := new(kafka.Transport)
+	return &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport}, transport.CloseIdleConnections
 }
 
-func (b broker) await(t testing.TB, what string, check func(context.Context, *kafka.Client) error) {
-	t.Helper()
-	await(t, what, func(ctx context.Context) error {
-		client, disconnect := b.connect()
-		defer disconnect()
-		return check(ctx, client)
-	})
-}
-
-func (b broker) createTopic(t testing.TB, partitions int, config []string) string {
+func createTopic(t testing.TB, brokers []string, partitions int, config []string) string {
 	t.Helper()
 	topic := kafka.TopicConfig{Topic: Name(t), NumPartitions: partitions, ReplicationFactor: -1}
 	for _, entry := range config {
@@ -67,7 +48,7 @@ func (b broker) createTopic(t testing.TB, partitions int, config []string) strin
 		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: key, ConfigValue: value})
 	}
 
-	client, disconnect := b.connect()
+	client, disconnect := connect(brokers)
 	defer disconnect()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -76,16 +57,19 @@ func (b broker) createTopic(t testing.TB, partitions int, config []string) strin
 		err = reply.Errors[topic.Topic]
 	}
 	if err != nil {
-		t.Fatalf("creating topic %s on %v: %v", topic.Topic, b.addrs, err)
+		t.Fatalf("creating topic %s on %v: %v", topic.Topic, brokers, err)
 	}
-	b.awaitLeaders(t, topic.Topic)
+	// Each broker learns of the topic in its own time.
+	for _, broker := range brokers {
+		awaitLeaders(t, []string{broker}, topic.Topic)
+	}
 	return topic.Topic
 }
 
 // deleteTopic only logs a failure: the test may have deleted the topic or killed the broker.
-func (b broker) deleteTopic(t testing.TB, topic string) {
+func deleteTopic(t testing.TB, brokers []string, topic string) {
 	t.Helper()
-	client, disconnect := b.connect()
+	client, disconnect := connect(brokers)
 	defer disconnect()
 	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
 	defer cancel()
@@ -98,20 +82,26 @@ func (b broker) deleteTopic(t testing.TB, topic string) {
 	}
 }
 
-// awaitLeaders returns the topic's number of partitions. Metadata names a leader before that broker
-// has opened the log, so each leader must also answer a request for its offsets.
-func (b broker) awaitLeaders(t testing.TB, topic string) (partitions int) {
+func describe(ctx context.Context, client *kafka.Client, topic string) ([]kafka.Partition, error) {
+	metadata, err := client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}})
+	if err != nil {
+		return nil, err
+	}
+	return metadata.Topics[0].Partitions, metadata.Topics[0].Error
+}
+
+// awaitLeaders returns the topic's partitions. Metadata names a leader before that broker has
+// opened the log, and after it has died, so each leader must also answer a request for its offsets.
+func awaitLeaders(t testing.TB, brokers []string, topic string) (partitions []kafka.Partition) {
 	t.Helper()
-	b.await(t, "the leaders of topic "+topic, func(ctx context.Context, client *kafka.Client) error {
-		metadata, err := client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}})
-		if err != nil {
-			return err
-		}
-		if err := metadata.Topics[0].Error; err != nil {
+	await(t, "the leaders of topic "+topic, func(ctx context.Context) (err error) {
+		client, disconnect := connect(brokers)
+		defer disconnect()
+		if partitions, err = describe(ctx, client, topic); err != nil {
 			return err
 		}
 		var requests []kafka.OffsetRequest
-		for _, p := range metadata.Topics[0].Partitions {
+		for _, p := range partitions {
 			requests = append(requests, kafka.LastOffsetOf(p.ID))
 		}
 		offsets, err := client.ListOffsets(ctx, &kafka.ListOffsetsRequest{Topics: map[string][]kafka.OffsetRequest{topic: requests}})
@@ -123,16 +113,15 @@ func (b broker) awaitLeaders(t testing.TB, topic string) (partitions int) {
 				return fmt.Errorf("partition %d: %w", p.Partition, p.Error)
 			}
 		}
-		partitions = len(requests)
 		return nil
 	})
 	return partitions
 }
 
-func (b broker) produce(t testing.TB, topic string, values []string) {
+func produce(t testing.TB, brokers []string, topic string, values []string) {
 	t.Helper()
-	partitions := b.awaitLeaders(t, topic)
-	client, disconnect := b.connect()
+	partitions := len(awaitLeaders(t, brokers, topic))
+	client, disconnect := connect(brokers)
 	defer disconnect()
 
 	send := func(partition int, batch []kafka.Record) {
