@@ -10,44 +10,47 @@ import (
 
 // A directory finds the leaders of partitions, by asking any broker that answers.
 type directory struct {
-	cfg     Config
-	brokers []string // those of the configuration, then those that the cluster last named
+	cfg Config
+	// brokers are those of the configuration and those that the cluster last named. The first is the one to ask.
+	brokers []string
 	conn    *kafkawire.Conn
 }
 
 func newDirectory(cfg Config) *directory { return &directory{cfg: cfg, brokers: cfg.Brokers} }
 
 func (d *directory) lookUp(ctx context.Context, topics []string) ([]kafkawire.Topic, error) {
-	if d.conn != nil {
-		if found, err := d.ask(topics); err == nil {
+	var failures []error
+	for range len(d.brokers) {
+		found, err := d.ask(ctx, topics)
+		if err == nil {
 			return found, nil
 		}
-	}
-	var failures []error
-	for _, addr := range d.brokers {
-		var err error
-		if d.conn, err = kafkawire.Dial(ctx, d.cfg.Transport, addr); err == nil {
-			var found []kafkawire.Topic
-			if found, err = d.ask(topics); err == nil {
-				return found, nil
-			}
-		}
+		d.close()
 		if !kafkawire.Transient(err) {
 			return nil, err
 		}
-		failures = append(failures, err)
+		failures, d.brokers = append(failures, err), slices.Concat(d.brokers[1:], d.brokers[:1])
 	}
 	return nil, errors.Join(failures...)
 }
 
-func (d *directory) ask(topics []string) ([]kafkawire.Topic, error) {
+func (d *directory) ask(ctx context.Context, topics []string) (_ []kafkawire.Topic, err error) {
+	if d.conn == nil {
+		if d.conn, err = kafkawire.Dial(ctx, d.cfg.Transport, d.brokers[0]); err != nil {
+			return nil, err
+		}
+	}
 	metadata, err := d.conn.Metadata(topics)
 	if err != nil {
-		d.close()
 		return nil, err
 	}
-	others := slices.DeleteFunc(metadata.Brokers, func(addr string) bool { return slices.Contains(d.cfg.Brokers, addr) })
-	d.brokers = slices.Concat(d.cfg.Brokers, others)
+	brokers := []string{d.brokers[0]}
+	for _, addr := range slices.Concat(d.cfg.Brokers, metadata.Brokers) {
+		if !slices.Contains(brokers, addr) {
+			brokers = append(brokers, addr)
+		}
+	}
+	d.brokers = brokers
 	return metadata.Topics, nil
 }
 

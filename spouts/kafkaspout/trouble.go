@@ -2,13 +2,17 @@ package kafkaspout
 
 import (
 	"context"
+	"errors"
+	"os"
 	"time"
 )
 
 const (
 	firstPause   = 20 * time.Millisecond
 	longestPause = time.Second
-	warnEvery    = 30 * time.Second
+	// quietPause is the pause from which failures are logged. It is reached after about a third of a second.
+	quietPause = 8 * firstPause
+	warnEvery  = 30 * time.Second
 )
 
 // A trouble is a series of failures of one thing: the cluster, a broker or a partition.
@@ -17,10 +21,10 @@ type trouble struct {
 	warned time.Time
 }
 
-// fail logs a failure if that is due, and says how long to wait. The first of a series is not logged: brokers close
-// idle connections, and leaders move, as a matter of course.
+// fail logs a failure if that is due, and says how long to wait. A short series is not logged: brokers close idle
+// connections, and leaders move, as a matter of course.
 func (t *trouble) fail(s *source, cause error) time.Duration {
-	if t.pause > 0 && time.Since(t.warned) >= warnEvery {
+	if (t.pause >= quietPause || errors.Is(cause, os.ErrDeadlineExceeded)) && time.Since(t.warned) >= warnEvery {
 		t.warned = time.Now()
 		if s.replays {
 			s.logger.Warn("Kafka is unavailable: the replay waits for it", "error", cause)
