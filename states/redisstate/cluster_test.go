@@ -129,6 +129,31 @@ func TestClusterFailover(t *testing.T) {
 	eventually(t, func() error { return store.Write(ctx, 0, headIs("2"), []states.Put{put("head", "3")}) })
 }
 
+func TestClusterFaults(t *testing.T) {
+	onEachFlavor(t, func(t *testing.T, flavor testenv.Flavor) {
+		cluster := flavor.StartCluster(t, 1, 0)
+		ctx, addr := t.Context(), cluster.Primaries[0].Addr
+		admin, store := connect(t, addr), clusterStore(t, cluster.Addrs())
+
+		testLostReply(t, addr, func(dial dialer) redis.UniversalClient {
+			return closing(t, redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs(), Dialer: dial, MaxRetries: 5}))
+		})
+
+		must(t, getError(ctx, store, 0))
+		must(t, admin.ClusterDelSlots(ctx, 16383).Err())
+		await(t, func() bool { return getError(ctx, store, 0) != nil })
+		wantAllToFail(t, store, true, addr, "CLUSTERDOWN")
+		must(t, admin.ClusterAddSlots(ctx, 16383).Err())
+		eventually(t, func() error { return store.Write(ctx, 0, headIs("1"), []states.Put{put("head", "2")}) })
+
+		must(t, admin.ConfigSet(ctx, "requirepass", "right").Err())
+		for password, code := range map[string]string{"": "NOAUTH", "wrong": "WRONGPASS"} {
+			client := closing(t, redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs(), Password: password}))
+			wantAllToFail(t, redisstate.Store(client), false, addr, code, "Password")
+		}
+	})
+}
+
 func TestClusterClientOnPlainServer(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartRedis(t)

@@ -80,6 +80,8 @@ func transient(err error) bool {
 
 func advice(err error) string {
 	switch {
+	case redis.IsAuthError(err) && strings.Contains(err.Error(), "all sentinels"):
+		return " (check the client's SentinelUsername and SentinelPassword)"
 	case redis.IsAuthError(err):
 		return " (check the client's Username and Password)"
 	case redis.IsPermissionError(err):

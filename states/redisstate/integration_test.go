@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -220,20 +221,49 @@ func TestRefusedTransactionIsNotSentAgain(t *testing.T) {
 	})
 }
 
-func TestLostReplyIsNotSentAgain(t *testing.T) {
-	t.Parallel()
-	proxy, sent := testenv.StartProxy(t, testenv.StartRedis(t).Addr), 0
-	store := redisstate.Store(tapped(t, proxy.Addr, func(request []byte) {
-		if isWrite(request) {
-			sent++
+type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
+
+// testLostReply cuts the connection between an EXEC and its reply, under a client that is keen to retry. It leaves the
+// head of shard 0 at 1.
+func testLostReply(t *testing.T, primary string, newClient func(dialer) redis.UniversalClient) {
+	proxy := testenv.StartProxy(t, primary)
+	var sent atomic.Int32
+	store := redisstate.Store(newClient(func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if addr == primary {
+			addr = proxy.Addr
 		}
+		conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		return tap{conn, func(request []byte) {
+			if isWrite(request) {
+				sent.Add(1)
+			}
+		}}, nil
 	}))
-	cut := proxy.CutAfter(isWrite)
-	wantError(t, store.Write(t.Context(), 0, headIs(""), []states.Put{put("a", "1")}), true, proxy.Addr)
-	<-cut
-	if wantValue(t, store, 0, "a", "1"); sent != 1 {
-		t.Errorf("the transaction was sent %d times", sent)
+	write := func() error {
+		return store.Write(t.Context(), 0, headIs(""), []states.Put{put("head", "1"), put("a", "1")})
 	}
+	cut := proxy.CutAfter(isWrite)
+	wantError(t, write(), true, "redis at 127.0.0.1:")
+	<-cut
+	wantValue(t, store, 0, "a", "1")
+	if err := write(); !errors.Is(err, states.ErrConflict) {
+		t.Errorf("the same write again returned %v, want a conflict", err)
+	}
+	if sent.Load() != 1 {
+		t.Errorf("the transaction was sent %d times", sent.Load())
+	}
+}
+
+func TestLostReplyIsNotSentAgain(t *testing.T) {
+	onEachFlavor(t, func(t *testing.T, flavor testenv.Flavor) {
+		addr := flavor.Start(t).Addr
+		testLostReply(t, addr, func(dial dialer) redis.UniversalClient {
+			return closing(t, redis.NewClient(&redis.Options{Addr: addr, Dialer: dial, MaxRetries: 5}))
+		})
+	})
 }
 
 func TestTransactionDoesNotMoveToAnotherConnection(t *testing.T) {

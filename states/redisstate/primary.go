@@ -90,12 +90,16 @@ func (s store) ask(ctx context.Context, pipe redis.Pipeliner) error {
 	}
 	// HELLO's own error does not count: proxies and servers before 6.2 refuse it.
 	for _, command := range commands[:len(commands)-1] {
-		if err := command.Err(); err != nil && !errors.Is(err, redis.Nil) {
+		if err := command.Err(); err != nil && !absent(err) {
 			return err
 		}
 	}
 	return nil
 }
+
+// absent reports whether a command's error is the server's nil reply. A wrapped one is a failure to connect: it is
+// what the Sentinels answer for a name that they do not know.
+func absent(err error) bool { return err == redis.Nil } //nolint:errorlint // see above
 
 // once marks a command, and so the whole of its pipeline, as one that go-redis must not send again.
 type once struct{ redis.Cmder }

@@ -14,8 +14,10 @@ import (
 )
 
 func TestSentinel(t *testing.T) {
-	t.Parallel()
-	sentinel := testenv.StartSentinel(t)
+	onEachFlavor(t, func(t *testing.T, flavor testenv.Flavor) { testSentinel(t, flavor.StartSentinel(t)) })
+}
+
+func testSentinel(t *testing.T, sentinel *testenv.Sentinel) {
 	open := func(t *testing.T, master string, replicaOnly bool) states.Store {
 		return redisstate.Store(closing(t, redis.NewFailoverClient(&redis.FailoverOptions{
 			MasterName: master, SentinelAddrs: sentinel.Addrs(), ReplicaOnly: replicaOnly, DialerRetries: 1,
@@ -28,7 +30,12 @@ func TestSentinel(t *testing.T) {
 	wantAllToFail(t, redisstate.Store(connect(t, sentinel.Addrs()[0])), false, sentinel.Addrs()[0], "use redis.NewFailoverClient")
 	wantAllToFail(t, open(t, "unknown", false), false, "MasterName")
 
-	must(t, store.Write(ctx, 0, headIs(""), []states.Put{put("head", "1")}))
+	testLostReply(t, primary.Addr, func(dial dialer) redis.UniversalClient {
+		return closing(t, redis.NewFailoverClient(&redis.FailoverOptions{
+			MasterName: sentinel.MasterName, SentinelAddrs: sentinel.Addrs(), Dialer: dial, MaxRetries: 5,
+		}))
+	})
+	wantValue(t, store, 0, "head", "1")
 	follower := connect(t, replica.Addr)
 	await(t, func() bool { return follower.Get(ctx, "counts:head").Val() == "1" })
 	primary.Kill()
@@ -38,6 +45,13 @@ func TestSentinel(t *testing.T) {
 
 	sentinel.Primary()
 	statetest.Run(t, func(t *testing.T) states.Store { return open(t, sentinel.MasterName, false) })
+
+	must(t, follower.ConfigSet(ctx, "requirepass", "right").Err())
+	wantAllToFail(t, open(t, sentinel.MasterName, false), false, replica.Addr, "NOAUTH", "Password")
+	for _, addr := range sentinel.Addrs() {
+		must(t, connect(t, addr).ACLSetUser(ctx, "default", ">right").Err())
+	}
+	wantAllToFail(t, open(t, sentinel.MasterName, false), false, "NOAUTH", "SentinelPassword")
 
 	for _, server := range sentinel.Sentinels {
 		server.Kill()

@@ -1,7 +1,10 @@
 package redisstate_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -147,6 +150,17 @@ func TestServerErrors(t *testing.T) {
 		client := closing(t, redis.NewClient(&redis.Options{Addr: server.Addr(), MaxRetries: -1}))
 		wantAllToFail(t, redisstate.Store(client), unavailable, server.Addr(), reply)
 	}
+}
+
+// go-redis reports a MasterName that no Sentinel knows as a dial error around redis.Nil, which also means "no such key".
+func TestFailedDialIsNoAbsentKey(t *testing.T) {
+	client := closing(t, redis.NewClient(&redis.Options{
+		Addr: "primary.invalid:1", DialerRetries: 1,
+		Dialer: func(context.Context, string, string) (net.Conn, error) {
+			return nil, fmt.Errorf("no address: %w", redis.Nil)
+		},
+	}))
+	wantAllToFail(t, redisstate.Store(client), false, "no address", "MasterName")
 }
 
 func TestClosedClient(t *testing.T) {

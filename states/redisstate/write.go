@@ -67,8 +67,7 @@ func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []state
 		return err
 	}
 	for i, guard := range guards {
-		absent := errors.Is(gets[i].Err(), redis.Nil)
-		if absent != (guard.Value == nil) || gets[i].Val() != string(guard.Value) {
+		if absent(gets[i].Err()) != (guard.Value == nil) || gets[i].Val() != string(guard.Value) {
 			return states.ErrConflict
 		}
 	}
