@@ -21,6 +21,9 @@ type Codec struct {
 // base64 string, so they may be of any format.
 func WithCodec[V any](marshal func(V) ([]byte, error), unmarshal func([]byte) (V, error)) Option {
 	codec := &Codec{typ: reflect.TypeFor[V](), format: "custom"}
+	if marshal == nil || unmarshal == nil {
+		return func(s *Settings) { s.codec = codec } // Map.Codec reports it.
+	}
 	codec.encode = func(dst []byte, values *tuple.Column, row int) ([]byte, error) {
 		data, err := marshal(tuple.Values[V](values)[row])
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"'), err
@@ -40,6 +43,9 @@ func (m Map) Codec(t reflect.Type) (*Codec, error) {
 	codec := m.settings.codec
 	if codec == nil {
 		return jsonCodec(t)
+	}
+	if codec.encode == nil {
+		return nil, fmt.Errorf("the codec of state %q has a nil function", m.settings.Name)
 	}
 	if codec.typ != t {
 		return nil, fmt.Errorf("the codec of state %q is for %v, but the values are %v", m.settings.Name, codec.typ, t)

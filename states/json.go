@@ -2,6 +2,7 @@ package states
 
 import (
 	"bytes"
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"errors"
@@ -51,11 +52,30 @@ func marshalsItself(t reflect.Type) bool {
 		p.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
+// checkMethods refuses a type whose own marshalling would lose something.
+func checkMethods(t reflect.Type) error {
+	p := reflect.PointerTo(t)
+	if !marshalsItself(t) && (p.Implements(reflect.TypeFor[json.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.TextMarshaler]())) {
+		return fmt.Errorf("a %v has a method to marshal it, but none to unmarshal it", t)
+	}
+	if t.Kind() == reflect.Struct && t.NumField() > 1 {
+		for field := range t.Fields() {
+			if field.Anonymous && (marshalsItself(field.Type) || field.Type.Kind() == reflect.Pointer && marshalsItself(field.Type.Elem())) {
+				return fmt.Errorf("a %v embeds a %v, whose methods would write none of its other fields: give that field a name", t, field.Type)
+			}
+		}
+	}
+	return nil
+}
+
 func survivesJSON(t reflect.Type, seen map[reflect.Type]bool) error {
-	if seen[t] || marshalsItself(t) {
+	if seen[t] {
 		return nil
 	}
 	seen[t] = true
+	if err := checkMethods(t); err != nil || marshalsItself(t) {
+		return err
+	}
 	switch t.Kind() {
 	case reflect.Interface, reflect.Func, reflect.Chan, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer:
 		return fmt.Errorf("a %v would not come back as it was", t)
@@ -63,7 +83,7 @@ func survivesJSON(t reflect.Type, seen map[reflect.Type]bool) error {
 		if key := reflect.Zero(t.Key()); key.Kind() != reflect.String && !key.CanInt() && !key.CanUint() && !marshalsItself(t.Key()) {
 			return fmt.Errorf("a %v cannot be the key of an object", t.Key())
 		}
-		return survivesJSON(t.Elem(), seen)
+		return cmp.Or(checkMethods(t.Key()), survivesJSON(t.Elem(), seen))
 	case reflect.Pointer, reflect.Slice, reflect.Array:
 		return survivesJSON(t.Elem(), seen)
 	case reflect.Struct:

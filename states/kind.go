@@ -19,6 +19,9 @@ const (
 )
 
 func (k Kind) String() string {
+	if k < NonTransactional || k > Opaque {
+		return "Kind(" + strconv.Itoa(int(k)) + ")"
+	}
 	return [...]string{"non-transactional", "transactional", "opaque"}[k]
 }
 
@@ -70,7 +73,7 @@ func (k Kind) ParseEntry(stored []byte) (Entry, error) {
 		return Entry{}, nil
 	}
 	text := bytes.TrimSpace(stored)
-	if k == NonTransactional {
+	if k == NonTransactional && len(text) > 0 {
 		return Entry{Value: nilIfNull(text)}, nil
 	}
 	var elements [3][]byte
@@ -83,10 +86,7 @@ func (k Kind) ParseEntry(stored []byte) (Entry, error) {
 			return e, nil
 		}
 	}
-	shape := "[txid,value]"
-	if k == Opaque {
-		shape = "[txid,value,previous]"
-	}
+	shape := map[Kind]string{NonTransactional: "a bare value", Transactional: "[txid,value]", Opaque: "[txid,value,previous]"}[k]
 	return Entry{}, fmt.Errorf("it holds %.60q, but a state that is %v stores %s", stored, k, shape)
 }
 
