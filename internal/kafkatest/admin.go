@@ -13,7 +13,23 @@ import (
 // CreateTopic makes a topic and waits until it is served. Each config is "key=value".
 func (c *Client) CreateTopic(name string, partitions int, config ...string) {
 	c.t.Helper()
-	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: int32(partitions), ReplicationFactor: -1}
+	c.create(kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: int32(partitions), ReplicationFactor: -1}, config)
+	c.awaitPartitions(name, partitions)
+}
+
+// PlaceTopic is like CreateTopic, with the ids of each partition's brokers. The first of them leads it.
+func (c *Client) PlaceTopic(name string, replicas [][]int32, config ...string) {
+	c.t.Helper()
+	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1}
+	for p, brokers := range replicas {
+		topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(p), Replicas: brokers})
+	}
+	c.create(topic, config)
+	c.awaitPartitions(name, len(replicas))
+}
+
+func (c *Client) create(topic kmsg.CreateTopicsRequestTopic, config []string) {
+	c.t.Helper()
 	for _, entry := range config {
 		key, value, _ := strings.Cut(entry, "=")
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
@@ -21,9 +37,49 @@ func (c *Client) CreateTopic(name string, partitions int, config ...string) {
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Topics = append(request.Topics, topic)
 	reply, err := request.RequestWith(c.t.Context(), c)
-	c.must("creating "+name, err)
-	c.must("creating "+name, kerr.ErrorForCode(reply.Topics[0].ErrorCode))
-	c.awaitPartitions(name, partitions)
+	c.must("creating "+topic.Topic, err)
+	c.must("creating "+topic.Topic, kerr.ErrorForCode(reply.Topics[0].ErrorCode))
+}
+
+// MoveLeader gives partition 0 these replicas, and waits until the first of them leads it.
+func (c *Client) MoveLeader(topic string, replicas ...int32) {
+	c.t.Helper()
+	assign := kmsg.NewPtrAlterPartitionAssignmentsRequest()
+	assign.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{
+		{Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: replicas}}},
+	}
+	assigned, err := assign.RequestWith(c.t.Context(), c)
+	c.must("reassigning "+topic, err)
+	c.must("reassigning "+topic, kerr.ErrorForCode(assigned.Topics[0].Partitions[0].ErrorCode))
+	c.Await("an election for "+topic, func(ctx context.Context) error {
+		elect := kmsg.NewPtrElectLeadersRequest()
+		elect.Topics = []kmsg.ElectLeadersRequestTopic{{Topic: topic, Partitions: []int32{0}}}
+		if _, err := elect.RequestWith(ctx, c); err != nil {
+			return err
+		}
+		return c.ledBy(ctx, topic, replicas[0])
+	})
+}
+
+// AwaitLeader waits until a broker leads partition 0. The id -1 stands for none.
+func (c *Client) AwaitLeader(topic string, broker int32) {
+	c.t.Helper()
+	c.Await("the leader of "+topic, func(ctx context.Context) error { return c.ledBy(ctx, topic, broker) })
+}
+
+func (c *Client) ledBy(ctx context.Context, topic string, broker int32) error {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	reply, err := request.RequestWith(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, p := range reply.Topics[0].Partitions {
+		if p.Partition == 0 && p.Leader == broker {
+			return nil
+		}
+	}
+	return fmt.Errorf("broker %d does not lead it: %+v", broker, reply.Topics[0].Partitions)
 }
 
 // GrowTopic raises a topic's number of partitions, and waits until they are served.
@@ -95,11 +151,13 @@ func (c *Client) DeleteTopic(name string) {
 	})
 }
 
-// DeleteRecords deletes the records of partition 0 before an offset.
-func (c *Client) DeleteRecords(topic string, before int64) {
+// DeleteRecords deletes the records of a partition before an offset.
+func (c *Client) DeleteRecords(topic string, partition int, before int64) {
 	c.t.Helper()
 	request := kmsg.NewPtrDeleteRecordsRequest()
-	request.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: before}}}}
+	request.Topics = []kmsg.DeleteRecordsRequestTopic{
+		{Topic: topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: int32(partition), Offset: before}}},
+	}
 	reply, err := request.RequestWith(c.t.Context(), c)
 	c.must("deleting records", err)
 	c.must("deleting records", kerr.ErrorForCode(reply.Topics[0].Partitions[0].ErrorCode))

@@ -3,6 +3,7 @@ package kafkawire
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"net"
 	"slices"
 	"strconv"
@@ -74,6 +75,10 @@ func (c *Conn) Metadata(topics []string) (Metadata, error) {
 		return Metadata{}, c.explain(err)
 	}
 	m := readMetadata(&r, version)
+	if r.err == nil && len(m.Brokers) == 0 {
+		// Such a broker also calls every topic unknown, which must not be taken for a deletion.
+		return Metadata{}, c.explain(transient{errors.New("it is starting, and has yet to learn about its cluster")})
+	}
 	return m, c.explain(r.err)
 }
 

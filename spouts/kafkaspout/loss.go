@@ -41,7 +41,7 @@ func (s *source) lose(c *cursor, cause loss) error {
 		c.replay.excused = true
 		return s.finish(c, c.emptyRun())
 	}
-	c.at, c.seek, c.lost = position{TopicID: c.at.TopicID, Records: c.at.Records}, point, true
+	c.at, c.seek, c.lost = c.at.jumped(0), point, true
 	return nil
 }
 
@@ -52,7 +52,7 @@ func (s *source) loseFront(c *cursor, earliest int64) error {
 	if c.replay == nil || s.cfg.OnLost != FromEarliest || earliest >= c.bound() {
 		return s.lose(c, cause)
 	}
-	c.at, c.replay.excused = position{Offset: earliest, TopicID: c.at.TopicID, Records: c.at.Records}, true
+	c.at, c.replay.excused = c.at.jumped(earliest), true
 	return s.excuse(c.String(), cause, "replaying what is left")
 }
 

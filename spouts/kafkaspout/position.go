@@ -38,6 +38,8 @@ type position struct {
 	// Offset is the next to read.
 	Offset  int64  `json:"offset"`
 	TopicID string `json:"topic_id,omitempty"`
+	// Partitions is how many the topic had when the stream first saw it. Any other is owed from offset 0.
+	Partitions int `json:"partitions,omitempty"`
 	// Epoch and CRC are the fingerprint of the record batch that holds the offset before. There is no CRC once
 	// compaction has rewritten the batch, because each replica does that in its own time.
 	Epoch *int32  `json:"epoch,omitempty"`
@@ -69,6 +71,12 @@ func (p position) moved(offset int64, b kafkawire.Batch) position {
 	if b.Pristine() {
 		p.CRC = new(b.CRC())
 	}
+	return p
+}
+
+// jumped is the position at an offset about whose predecessor nothing is known.
+func (p position) jumped(offset int64) position {
+	p.Offset, p.Epoch, p.CRC = offset, nil, nil
 	return p
 }
 

@@ -185,10 +185,12 @@ func (r *reader) reach(partition string, offset int64) {
 	}
 }
 
+func (r *reader) positions() spouts.Positions { return maps.Clone(r.at) }
+
 // stop closes the source and gives its positions.
 func (r *reader) stop() spouts.Positions {
 	r.close()
-	return maps.Clone(r.at)
+	return r.positions()
 }
 
 func (r *reader) failure() error {
@@ -225,13 +227,6 @@ func (r *reader) awaitLog(words ...string) {
 			r.close()
 			r.t.Fatalf("no line has %q in %q", words, r.log.lines)
 		}
-	}
-}
-
-func (r *reader) expectNoLoss() {
-	r.t.Helper()
-	if r.log.has("position lost") {
-		r.t.Errorf("a false alarm: %q", r.log.lines)
 	}
 }
 

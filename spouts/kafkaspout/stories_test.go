@@ -79,6 +79,8 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 		"starts":                        starts,
 		"several topics":                severalTopics,
 		"added partitions":              addedPartitions,
+		"added partition loses records": addedPartitionLosesRecords,
+		"added topic":                   addedTopic,
 		"aborted transactions":          abortedTransactions,
 		"only markers":                  onlyMarkers,
 		"open transaction":              openTransaction,
@@ -217,7 +219,7 @@ func starts(t *testing.T, c *cluster) {
 		c.Send(&kgo.Record{Topic: topic, Value: []byte(v), Timestamp: noon.Add(time.Duration(i-2) * time.Minute)})
 	}
 	c.Send(&kgo.Record{Topic: topic, Partition: 1, Value: []byte("old"), Timestamp: noon.Add(-time.Minute)})
-	c.DeleteRecords(topic, 1)
+	c.DeleteRecords(topic, 0, 1)
 	cases := map[kafkaspout.Start][]string{
 		{}:                  {"before", "noon", "after", "old"},
 		kafkaspout.Latest(): nil,
@@ -282,6 +284,39 @@ func addedPartitions(t *testing.T, c *cluster) {
 	c.With().Write(topic, 2, "stopped")
 	same(t, slices.Sorted(slices.Values(replay(t, s, from, until).finish())), []string{"first", "running"})
 	open(t, s, until).expect("stopped")
+}
+
+func addedPartitionLosesRecords(t *testing.T, c *cluster) {
+	topic := c.topic(1)
+	c.Write(topic, 0, "a")
+	s := c.opaque(topic, kafkaspout.Stop)
+	r := start(t, s)
+	r.expect("a")
+	at := r.stop()
+
+	c.GrowTopic(topic, 2)
+	c.With().Write(topic, 1, "gone", "left")
+	c.With().DeleteRecords(topic, 1, 1)
+	open(t, s, at).expectLoss("partition 1", "offsets 0 to 0")
+	open(t, c.opaque(topic, kafkaspout.FromEarliest), at).expect("left")
+}
+
+// addedTopic has a program read one more topic, whose oldest records were gone before that.
+func addedTopic(t *testing.T, c *cluster) {
+	old, added := c.topic(1), c.topic(2)
+	at := begin(t, c.opaque(old, kafkaspout.Stop))
+	for p := range 2 {
+		c.Write(added, p, "gone")
+		c.DeleteRecords(added, p, 1)
+	}
+	s := kafkaspout.Opaque(c.config(old, added), value)
+	for p := range 2 {
+		c.Write(added, p, "new")
+		r := open(t, s, at)
+		r.expect("new")
+		r.awaitLog("WARN", "no stored position", "partition 1")
+		at = r.stop()
+	}
 }
 
 func abortedTransactions(t *testing.T, c *cluster) {
@@ -541,10 +576,10 @@ func deletedRecords(t *testing.T, c *cluster) {
 	r.expect("a1", "a2")
 	at := r.stop()
 
-	c.DeleteRecords(topic, 2)
+	c.DeleteRecords(topic, 0, 2)
 	open(t, s, at).expect("b1")
 
-	c.DeleteRecords(topic, 5)
+	c.DeleteRecords(topic, 0, 5)
 	open(t, s, at).expectLoss(topic, "partition 0", "offsets 2 to 4")
 	for _, s := range []spouts.Spout{c.opaque(topic, kafkaspout.FromEarliest), kafkaspout.NonTransactional(c.config(topic), value)} {
 		r := open(t, s, at)
@@ -573,7 +608,7 @@ func deletedRecordsInReplay(t *testing.T, c *cluster) {
 	r.take(3)
 	until := r.stop()
 
-	c.DeleteRecords(topic, 1)
+	c.DeleteRecords(topic, 0, 1)
 	replay(t, s, from, until).expectLoss("offsets 0 to 0")
 	wantLoss(t, replay(t, s, nil, until).failure(), "differs by -1 records")
 	for policy, want := range map[kafkaspout.Policy][]string{kafkaspout.FromEarliest: {"b", "c"}, kafkaspout.FromLatest: nil} {
@@ -582,7 +617,7 @@ func deletedRecordsInReplay(t *testing.T, c *cluster) {
 		same(t, r.at, until)
 		r.awaitLog("WARN", "position lost")
 	}
-	c.DeleteRecords(topic, 4)
+	c.DeleteRecords(topic, 0, 4)
 	replay(t, s, nil, until).expectLoss("differs by -3 records")
 	same(t, replay(t, c.transactional(topic, kafkaspout.FromEarliest), from, until).finish(), nil)
 }
@@ -664,17 +699,24 @@ func rewrittenLog(t *testing.T, c *cluster) {
 	s := c.transactional(topic, kafkaspout.Stop)
 	r := start(t, s)
 	var cuts []spouts.Positions
-	for range 3 {
-		r.take(1)
+	cut := func(at spouts.Positions) {
 		var position map[string]json.RawMessage
-		if err := json.Unmarshal(r.at[topic+"/0"], &position); err != nil {
+		if err := json.Unmarshal(at[topic+"/0"], &position); err != nil {
 			t.Fatal(err)
 		}
 		delete(position, "topic_id")
 		stored, _ := json.Marshal(position)
 		cuts = append(cuts, spouts.Positions{topic + "/0": stored})
 	}
+	for range 3 {
+		r.take(1)
+		cut(r.at)
+	}
 	r.close()
+	latest := c.config(topic)
+	latest.Start = kafkaspout.Latest()
+	cut(begin(t, kafkaspout.Transactional(latest, value)))
+
 	c.remake(topic, 1, "x", "y", "z")
 	c.With().Write(topic, 0, "more")
 	for _, at := range cuts {

@@ -87,6 +87,9 @@ func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error
 		if err := s.identify(topic); err != nil {
 			return err
 		}
+		if !s.replays {
+			s.discover(topic)
+		}
 	}
 	s.startFetchers(ctx, layout)
 	return waiting
@@ -101,7 +104,7 @@ func (s *supervisor) knows(topic string) bool {
 	return false
 }
 
-// identify checks that a topic is the one that its cursors were reading, and adds cursors for new partitions.
+// identify checks that a topic is the one that its cursors were reading.
 func (s *supervisor) identify(topic kafkawire.Topic) error {
 	id := topic.ID.String()
 	for _, c := range s.cursors {
@@ -130,13 +133,28 @@ func (s *supervisor) identify(topic kafkawire.Topic) error {
 			s.jump(c, 0) // The new topic has fewer partitions. Should it gain this one, that starts at 0.
 		}
 	}
-	for _, p := range topic.Partitions {
-		if key := partitionOf(p); s.cursors[key] == nil && !s.replays {
-			s.cursors[key] = newCursor(key)
-			s.cursors[key].at.TopicID = id
+	return nil
+}
+
+// discover adds cursors for a topic's new partitions. One that was added after the stream first saw the topic starts
+// at 0 and not at its earliest offset, so that records which were deleted unread count as a loss.
+func (s *supervisor) discover(topic kafkawire.Topic) {
+	original := len(topic.Partitions)
+	for _, c := range s.cursors {
+		if c.topic == topic.Name && c.at.Partitions > 0 {
+			original = min(original, c.at.Partitions)
 		}
 	}
-	return nil
+	for _, p := range topic.Partitions {
+		if key := partitionOf(p); s.cursors[key] == nil {
+			c := newCursor(key)
+			c.at = position{TopicID: topic.ID.String(), Partitions: original}
+			if int(p.Index) >= original {
+				c.seek = 0
+			}
+			s.cursors[key] = c
+		}
+	}
 }
 
 func (s *supervisor) startFetchers(ctx context.Context, layout []kafkawire.Partition) {
