@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -153,6 +155,24 @@ func TestUnsafeServersAreRefused(t *testing.T) {
 	store := openWith(t, memcachedstate.Config{Addrs: []string{evicting}, AllowEviction: true})
 	must(t, store.Write(t.Context(), 0, headIs(""), []states.Put{put("a", "1")}))
 	wantValues(t, store, 0, map[string]string{"a": "1"})
+}
+
+func TestServerThatWantsAPassword(t *testing.T) {
+	t.Parallel()
+	users := filepath.Join(t.TempDir(), "users")
+	must(t, os.WriteFile(users, []byte("user:password\n"), 0o600))
+	addr := testenv.StartMemcached(t, "-M", "-Y", users).Addr
+	wantError(t, getError(t.Context(), open(t, addr), 0), false, addr, "unauthenticated")
+}
+
+func TestLostServerKeepsItsShard(t *testing.T) {
+	t.Parallel()
+	up, down := testenv.StartMemcached(t, "-M"), testenv.StartMemcached(t, "-M")
+	store := open(t, up.Addr, down.Addr)
+	down.Kill()
+	wantError(t, store.Write(t.Context(), 1, headIs(""), []states.Put{put("a", "1")}), true, down.Addr)
+	must(t, store.Write(t.Context(), 0, headIs(""), []states.Put{put("b", "1")}))
+	wantValues(t, store, 0, map[string]string{"a": "", "b": "1"})
 }
 
 func TestValueOverTheItemLimit(t *testing.T) {
