@@ -92,7 +92,7 @@ func (c *RedisCluster) awaitSettled() {
 	for _, node := range nodes {
 		awaitText(node, "cluster_state:ok", "CLUSTER", "INFO")
 		awaitRedis(node, "the whole slot map", func(ctx context.Context, client *redis.Client) error {
-			ranges, err := client.ClusterSlots(ctx).Result()
+			ranges, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // go-redis routes by this reply
 			listed := 0
 			for _, r := range ranges {
 				listed += len(r.Nodes)
