@@ -1,0 +1,30 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+)
+
+// No retry cures an error with one of these in its chain.
+var (
+	// ErrReplaced says that a later owner has taken the log over.
+	ErrReplaced = errors.New("another process has taken over the job")
+	// ErrDataLost says that a store no longer holds what was committed to it.
+	ErrDataLost = errors.New("committed data is lost")
+	// ErrIncompatible says that a store holds something which this job cannot go on from.
+	ErrIncompatible = errors.New("the stored data does not fit the job")
+)
+
+func lost(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; restore every store of the job from the same moment, or count again under a new topology name and new state names",
+		ErrDataLost, fmt.Sprintf(format, args...))
+}
+
+func incompatible(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrIncompatible, fmt.Errorf(format, args...))
+}
+
+// BadValue is the error for a stored value that its state cannot have written.
+func BadValue(state, key string, cause error) error {
+	return incompatible("key %.200q: %w", state+":"+key, cause)
+}

@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/states"
+)
+
+// format is the version of all that this package stores.
+const format = 1
+
+// space holds the records. No state can have this name.
+const space = "_trident"
+
+// A lane is a share of a job with a log of its own. A job that runs alone has only lane 0.
+type lane string
+
+func onlyLane(job string) lane { return lane(job + ":0") }
+
+func (l lane) key(record string) states.Key {
+	return states.Key{Space: space, Name: record + ":" + string(l)}
+}
+
+func (l lane) log() states.Key  { return l.key("log") }
+func (l lane) head() states.Key { return l.key("head") }
+func (l lane) mark() states.Key { return l.key("mark") }
+
+func (l lane) segment(n int) states.Key {
+	return states.Key{Space: space, Name: fmt.Sprintf("undo:%s:%d", l, n)}
+}
+
+func jobKey(job string) states.Key     { return states.Key{Space: space, Name: "job:" + job} }
+func stateKey(state string) states.Key { return states.Key{Space: space, Name: "state:" + state} }
+
+// A jobRecord says how a job's other records are laid out. It lies beside the log.
+type jobRecord struct {
+	Format int `json:"format"`
+	// ID tells this job from another of the same name, made after its log was lost.
+	ID         string `json:"id"`
+	Generation int64  `json:"generation"`
+	Layout     layout `json:"layout"`
+}
+
+type layout struct {
+	Mode   string `json:"mode"`
+	Log    string `json:"log"`
+	Hash   string `json:"hash"`
+	Lanes  int    `json:"lanes"`
+	Shards int    `json:"shards"` // of the log's store
+}
+
+// A logRecord is the batch log. Writing it commits a batch. It lies in shard 0.
+type logRecord struct {
+	Format int    `json:"format"`
+	Job    string `json:"job"` // the id
+	Epoch  epoch  `json:"epoch"`
+	TxID   int64  `json:"txid"`
+	// Streams has each stream's positions after TxID, and Retired those of streams that have left the topology.
+	Streams Streams `json:"streams"`
+	Retired Streams `json:"retired,omitempty"`
+	// Open, if not nil, has where the batch after TxID ends, for the partitions that it read of transactional streams.
+	Open Streams `json:"open,omitzero"`
+	// Stores has, by store id, each shard's stamp after TxID.
+	Stores map[string][]stamp    `json:"stores"`
+	States map[string]stateEntry `json:"states"`
+}
+
+// Streams has positions by the name of their stream.
+type Streams map[string]spouts.Positions
+
+type stateEntry struct {
+	Store string `json:"store"`
+	// Since is the first txid that the state took.
+	Since int64 `json:"since"`
+	// Left, if not 0, is the first txid after the state left the topology.
+	Left int64 `json:"left,omitempty"`
+}
+
+// A markRecord is what readers need of the log. Each store has one in shard 0, so a reader needs no other store.
+type markRecord struct {
+	Job    string  `json:"job"` // the id
+	TxID   int64   `json:"txid"`
+	Stamps []stamp `json:"stamps"`
+}
+
+// A stateRecord ties a state's keys to one job and one shape. It lies in shard 0 of the state's store.
+type stateRecord struct {
+	Format   int    `json:"format"`
+	Topology string `json:"topology"`
+	Job      string `json:"job"` // the id
+	Shape
+}
+
+// encode cannot fail: a record holds only strings, numbers and positions that were checked.
+func encode[R any](record R) []byte {
+	data, err := json.Marshal(record)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// decode gives nil for an absent record.
+func decode[R any](key states.Key, data []byte) (*R, error) {
+	if data == nil {
+		return nil, nil
+	}
+	record := new(R)
+	if err := json.Unmarshal(data, record); err != nil {
+		return nil, incompatible("key %q holds %.60q, which is no record of format %d: %w", key, data, format, err)
+	}
+	return record, nil
+}
+
+// decodeVersioned looks at the format first, since a newer one may differ in anything else.
+func decodeVersioned[R any](key states.Key, data []byte) (*R, error) {
+	version, err := decode[struct{ Format int }](key, data)
+	if version == nil {
+		return nil, err
+	}
+	if version.Format != format {
+		return nil, incompatible("key %q has the stored format %d, and this version of go-trident knows only %d: upgrade it",
+			key, version.Format, format)
+	}
+	return decode[R](key, data)
+}
+
+func getOne(ctx context.Context, store states.Store, shard int, key states.Key) ([]byte, error) {
+	values, err := store.Get(ctx, shard, []states.Key{key})
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
+}

@@ -1,0 +1,69 @@
+package ledger
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gotrident/go-trident/states"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// A Shape is what a state's stored keys and values mean. It never changes.
+type Shape struct {
+	Kind   string     `json:"kind"`
+	Key    []KeyField `json:"key"`
+	Value  string     `json:"value"`
+	Shards int        `json:"shards"`
+}
+
+// A KeyField is one field of a state's key.
+type KeyField struct {
+	Name   string `json:"name"`
+	Format string `json:"format"`
+}
+
+// ShapeOf describes a state with that key and codec.
+func ShapeOf(m states.Map, key tuple.Schema, codec *states.Codec) Shape {
+	shape := Shape{Kind: m.Settings().Kind.String(), Key: []KeyField{}, Value: codec.Format(), Shards: m.Store().Info().Shards}
+	for _, field := range key {
+		shape.Key = append(shape.Key, KeyField{field.Name, keyFormat(field.Type)})
+	}
+	return shape
+}
+
+// keyFormat names the text of a key field, whatever its Go type is called.
+func keyFormat(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case zero.CanInt() || zero.CanUint():
+		return "integer"
+	case zero.CanFloat():
+		return "number"
+	case t.Kind() == reflect.Bool:
+		return "boolean"
+	case t.Kind() == reflect.String || t == reflect.TypeFor[[]byte]():
+		return "string"
+	}
+	return "text"
+}
+
+// Check refuses to use the stored state as one of another shape.
+func (s Shape) Check(state string, wanted Shape) error {
+	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards {
+		return nil
+	}
+	return incompatible("state %q is stored as %v, but is now described as %v: describe it as before, or give it a new name", state, s, wanted)
+}
+
+func (s Shape) String() string {
+	fields := make([]string, len(s.Key))
+	for i, field := range s.Key {
+		fields[i] = field.Name + " " + field.Format
+	}
+	text := fmt.Sprintf("%s (%s) -> %s", s.Kind, strings.Join(fields, ", "), s.Value)
+	if s.Shards > 1 {
+		text += fmt.Sprintf(" in %d shards", s.Shards)
+	}
+	return text
+}

@@ -1,0 +1,94 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gotrident/go-trident/states"
+)
+
+// A State is one state as the batch at work sees it: what has been committed, and what the batch has staged.
+type State struct {
+	states.Settings
+	shape  Shape
+	store  *store
+	cache  cache
+	record []byte // as last read
+	priors []byte // of the staged keys, if the state is transactional
+}
+
+// A change is a staged key. Its name and its new value are in the state's cache.
+type change struct {
+	state      *State
+	id         int32
+	priorSize  int32
+	priorStart int
+}
+
+func (c change) key() string   { return c.state.cache.young.keys.Key(c.id) }
+func (c change) value() []byte { return c.state.cache.young.value(c.id) }
+func (c change) prior() []byte { return c.state.priors[c.priorStart:][:c.priorSize] }
+
+// Load appends what each key holds to dst, or nil for a key that is absent. A value is valid until its key is staged.
+func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte, error) {
+	first := len(dst)
+	dst = slices.Grow(dst, len(keys))[:first+len(keys)]
+	values := dst[first:]
+	var misses []int
+	for i, key := range keys {
+		if values[i] = s.cache.get(key); values[i] == nil {
+			misses = append(misses, i)
+		}
+	}
+	return dst, atOnce(ctx, byShard(keys, misses, len(s.store.shards)), func(ctx context.Context, r shardRead) error {
+		found, err := s.store.shards[r.shard].get(ctx, r.keys(s.Name, keys))
+		for i, value := range found {
+			values[r.rows[i]] = value
+		}
+		return err
+	})
+}
+
+// Stage sets a key, which held prior, to value when the batch commits. A batch stages a key at most once, and all
+// the keys of one state before those of the next.
+func (s *State) Stage(key string, prior, value []byte) {
+	c := change{state: s}
+	if s.Kind == states.Transactional {
+		c.priorStart, c.priorSize = len(s.priors), int32(len(prior))
+		s.priors = append(s.priors, prior...)
+	}
+	c.id = s.cache.set(key, value)
+	shard := s.store.shards[shardOf(key, len(s.store.shards))]
+	shard.changes = append(shard.changes, c)
+}
+
+// A shardRead is the rows whose keys lie in one shard.
+type shardRead struct {
+	shard int
+	rows  []int
+}
+
+// byShard divides some rows of keys among their shards, and leaves out the shards that get none.
+func byShard(keys []string, rows []int, shards int) []shardRead {
+	if len(rows) == 0 {
+		return nil
+	}
+	if shards == 1 {
+		return []shardRead{{0, rows}}
+	}
+	reads := make([]shardRead, shards)
+	for _, row := range rows {
+		shard := shardOf(keys[row], shards)
+		reads[shard] = shardRead{shard, append(reads[shard].rows, row)}
+	}
+	return slices.DeleteFunc(reads, func(r shardRead) bool { return r.rows == nil })
+}
+
+// keys leaves room for the shard's own records.
+func (r shardRead) keys(state string, names []string) []states.Key {
+	keys := make([]states.Key, len(r.rows), len(r.rows)+2)
+	for i, row := range r.rows {
+		keys[i] = states.Key{Space: state, Name: names[row]}
+	}
+	return keys
+}

@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/gotrident/go-trident/states"
+)
+
+// survey checks that the topology can go on from a log and from what its stores hold. It writes nothing, and returns
+// the log with the topology's streams, stores and states in it.
+func (l *Ledger) survey(ctx context.Context, log logRecord) (logRecord, error) {
+	next := log
+	next.Stores, next.States = map[string][]stamp{}, map[string]stateEntry{}
+	maps.Copy(next.Stores, log.Stores)
+	for i, s := range l.stores {
+		if err := l.identify(ctx, s, log); err != nil {
+			return next, err
+		}
+		if slices.ContainsFunc(l.stores[:i], func(other *store) bool { return other.id == s.id }) {
+			return next, incompatible("state %q reaches the same %s as another state, through another client: give both the same client",
+				s.states[0].Name, s.info.Name)
+		}
+		if next.Stores[s.id] == nil {
+			next.Stores[s.id] = make([]stamp, len(s.shards))
+		}
+	}
+	for _, state := range l.states {
+		highest, err := l.checkState(ctx, state, log)
+		if err != nil {
+			return next, err
+		}
+		next.TxID = max(next.TxID, highest)
+	}
+	for name, entry := range log.States {
+		if entry.Left == 0 {
+			entry.Left = next.TxID + 1
+		}
+		next.States[name] = entry
+	}
+	for _, state := range l.states {
+		entry, known := log.States[state.Name]
+		if !known {
+			entry = stateEntry{Store: state.store.id, Since: next.TxID + 1}
+		}
+		entry.Left = 0
+		next.States[state.Name] = entry
+	}
+	return next, l.surveyStreams(ctx, &next)
+}
+
+// identify reads a store's heads, and from them its id. A store that the job has not used gets a new one.
+func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
+	if err := atOnce(ctx, s.shards, func(ctx context.Context, s *shard) error { return s.readHead(ctx) }); err != nil {
+		return err
+	}
+	s.id = ""
+	for _, shard := range s.shards {
+		switch h := shard.head; {
+		case h.Job != log.Job && h.Stamp != "":
+			return lost("%v holds writes of an earlier job named %q, whose batch log is gone or in another store", shard, l.cfg.Topology)
+		case h.Job != log.Job:
+		case s.id != "" && s.id != h.Store:
+			return incompatible("%v was part of another store: list the servers as before", shard)
+		default:
+			s.id, l.highest = h.Store, max(l.highest, h.Epoch.N)
+		}
+	}
+	if stamps := log.Stores[s.id]; stamps != nil && len(stamps) != len(s.shards) {
+		return incompatible("the %s of state %q had %d shards, and now has %d: give it as many as before",
+			s.info.Name, s.states[0].Name, len(stamps), len(s.shards))
+	}
+	if s.id == "" {
+		s.id = newID()
+	}
+	return nil
+}
+
+// checkState returns the highest txid in the keys that a new state inherits.
+func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (highest int64, err error) {
+	key := stateKey(state.Name)
+	if state.record, err = getOne(ctx, state.store, 0, key); err != nil {
+		return 0, err
+	}
+	record, err := decodeVersioned[stateRecord](key, state.record)
+	if err != nil {
+		return 0, err
+	}
+	if record != nil && record.Topology != l.cfg.Topology {
+		return 0, incompatible("state %q belongs to the topology %q: use that name to go on with it, or give the state a new name",
+			state.Name, record.Topology)
+	}
+	entry, known := log.States[state.Name]
+	switch {
+	case !known:
+		return state.inherit(ctx, log.TxID)
+	case record == nil || record.Job != log.Job || entry.Store != state.store.id:
+		return 0, lost("the log is at txid %d, but %s has no record of state %q: it was flushed, restarted without persistence, evicts keys, or is another server",
+			log.TxID, state.store.shards[0], state.Name)
+	case entry.Left != 0 && entry.Left <= log.TxID:
+		return 0, incompatible("state %q was not in the topology for txids %d to %d, and lacks their records: give it a new name",
+			state.Name, entry.Left, log.TxID)
+	}
+	return 0, record.Check(state.Name, state.shape)
+}
+
+// claimStates writes the records of new states.
+func (l *Ledger) claimStates(ctx context.Context) error {
+	for _, state := range l.states {
+		record := encode(stateRecord{format, l.cfg.Topology, l.log.Job, state.shape})
+		if bytes.Equal(record, state.record) {
+			continue
+		}
+		first, key := state.store.shards[0], stateKey(state.Name)
+		guards := []states.Guard{{Key: key, Value: state.record}, first.guard()}
+		if err := state.store.Write(ctx, 0, guards, []states.Put{{Key: key, Value: record}}); err != nil {
+			return first.explain(err)
+		}
+	}
+	return nil
+}
