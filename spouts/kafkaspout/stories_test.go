@@ -131,7 +131,7 @@ func runConformance(t *testing.T, newCluster func(*testing.T) *cluster) {
 
 func fields(t *testing.T, c *cluster) {
 	type raw []byte
-	topic := c.topic(2)
+	topic := c.topic(2, "retention.ms=-1")
 	when := time.Now().Truncate(time.Millisecond).UTC()
 	c.Send(
 		&kgo.Record{Topic: topic, Partition: 1, Timestamp: when, Key: []byte{0xff}, Value: []byte("v"),
@@ -152,6 +152,9 @@ func fields(t *testing.T, c *cluster) {
 	pruned := start(t, s)
 	clear(pruned.out.Columns[:6])
 	pruned.expect("0", "1", "2")
+
+	c.Send(&kgo.Record{Topic: topic, Value: []byte("timeless"), Timestamp: time.UnixMilli(-1)})
+	r.expect(fmt.Sprintf("timeless %s [] %s %s 0 0", null, null, topic))
 }
 
 func codecs(t *testing.T, c *cluster) {
