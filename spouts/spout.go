@@ -66,8 +66,8 @@ type Positions map[string]json.RawMessage
 // A Span is what a source is opened to read. The source must not change its maps.
 type Span struct {
 	From Positions
-	// Until, if not nil, asks a transactional spout for a replay: exactly the records between From and Until, then
-	// io.EOF. A partition that Until does not list is not read.
+	// Until, if not nil, asks a transactional spout to replay one batch: exactly the records between From and Until,
+	// then io.EOF. A partition that Until does not list is not read.
 	Until Positions
 	// Logger is never nil.
 	Logger *slog.Logger
@@ -88,7 +88,7 @@ type Piece struct {
 	Partition string
 	// End is the partition's position after the piece. Nil leaves it as it was.
 	End json.RawMessage
-	// Records is the number of records, or an upper bound.
+	// Records is the number of records, or an upper bound, or 0 if only Emit will know.
 	Records int
 	// Kept is the number of bytes that the spout holds on to until the piece has committed.
 	Kept int
@@ -108,7 +108,8 @@ type Cut int
 const (
 	// MayCut leaves it to the engine, which goes by size and time.
 	MayCut Cut = iota
-	// NoCut keeps the batch open for the next piece.
+	// NoCut joins the next piece to this one's batch. The engine emits none of the pieces so joined until it has them
+	// all, so Next must not wait for their release.
 	NoCut
 	// MustCut ends the batch.
 	MustCut

@@ -21,9 +21,9 @@ type Table struct {
 
 // A slot decides a match by itself for a key of up to 8 bytes, which is most words and numbers.
 type slot struct {
-	print uint64 // all of a short key's bytes, or a long key's hash
-	size  uint32 // the key's length plus one; 0 in an empty slot
-	id    int32
+	digest uint64 // all of a short key's bytes, or a long key's hash
+	size   uint32 // the key's length plus one; 0 in an empty slot
+	id     int32
 }
 
 const minSlots = 16
@@ -78,22 +78,22 @@ func (t *Table) Add(key string) int32 { return t.add(key, t.fingerprint(key)) }
 // AddAll sets ids[i] to Add(keys[i]).
 func (t *Table) AddAll(keys []string, ids []int32) {
 	// Hashing a block first leaves a loop so short that the CPU overlaps its cache misses.
-	var prints [128]uint64
+	var digests [128]uint64
 	for len(keys) > 0 {
-		block := keys[:min(len(keys), len(prints))]
+		block := keys[:min(len(keys), len(digests))]
 		for i, key := range block {
 			if n := len(key); n >= 4 && n <= 8 {
-				prints[i] = ends(key)
+				digests[i] = ends(key)
 			} else {
-				prints[i] = t.fingerprint(key)
+				digests[i] = t.fingerprint(key)
 			}
 		}
 		for i, key := range block {
-			s := &t.slots[t.home(prints[i], uint32(len(key)+1))]
-			if s.print == prints[i] && int(s.size) == len(key)+1 && len(key) <= 8 {
+			s := &t.slots[t.home(digests[i], uint32(len(key)+1))]
+			if s.digest == digests[i] && int(s.size) == len(key)+1 && len(key) <= 8 {
 				ids[i] = s.id
 			} else {
-				ids[i] = t.add(key, prints[i])
+				ids[i] = t.add(key, digests[i])
 			}
 		}
 		keys, ids = keys[len(block):], ids[len(block):]
@@ -118,30 +118,30 @@ func ends(key string) uint64 {
 	return uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint32(b[len(b)-4:]))<<32
 }
 
-func (t *Table) home(print uint64, size uint32) int {
-	hi, lo := bits.Mul64(print^t.salt[0], t.salt[1]+2*uint64(size))
+func (t *Table) home(digest uint64, size uint32) int {
+	hi, lo := bits.Mul64(digest^t.salt[0], t.salt[1]+2*uint64(size))
 	return int((hi^lo)*0x9e3779b97f4a7c15>>32) & (len(t.slots) - 1)
 }
 
 // probe finds the key's slot, or the empty one where it belongs.
-func (t *Table) probe(key string, print uint64) *slot {
+func (t *Table) probe(key string, digest uint64) *slot {
 	size := uint32(len(key) + 1)
-	for i := t.home(print, size); ; i = (i + 1) & (len(t.slots) - 1) {
+	for i := t.home(digest, size); ; i = (i + 1) & (len(t.slots) - 1) {
 		s := &t.slots[i]
-		if s.size == 0 || s.print == print && s.size == size && (len(key) <= 8 || t.Key(s.id) == key) {
+		if s.size == 0 || s.digest == digest && s.size == size && (len(key) <= 8 || t.Key(s.id) == key) {
 			return s
 		}
 	}
 }
 
-func (t *Table) add(key string, print uint64) int32 {
-	s := t.probe(key, print)
+func (t *Table) add(key string, digest uint64) int32 {
+	s := t.probe(key, digest)
 	if s.size != 0 {
 		return s.id
 	}
 	t.text = append(t.text, key...)
 	id := t.Reserve()
-	*s = slot{print, uint32(len(key) + 1), id}
+	*s = slot{digest, uint32(len(key) + 1), id}
 	if 2*t.Len() > len(t.slots) {
 		t.grow()
 	}
@@ -155,7 +155,7 @@ func (t *Table) grow() {
 		if s.size == 0 {
 			continue
 		}
-		i := t.home(s.print, s.size)
+		i := t.home(s.digest, s.size)
 		for t.slots[i].size != 0 {
 			i = (i + 1) & (len(t.slots) - 1)
 		}

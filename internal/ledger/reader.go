@@ -40,6 +40,15 @@ func (r *Reader) Shape(ctx context.Context) (*Shape, error) {
 	return &record.Shape, nil
 }
 
+// Check refuses to read a state of the stored shape as one of another.
+func (r *Reader) Check(stored, wanted Shape) error {
+	err := stored.check(r.name, wanted)
+	if err != nil {
+		r.remember(nil) // The state may be made again.
+	}
+	return err
+}
+
 func (r *Reader) describe(ctx context.Context) (*stateRecord, error) {
 	r.mu.Lock()
 	record := r.record
@@ -85,8 +94,7 @@ func (r *Reader) Get(ctx context.Context, view *View, shape Shape, dst [][]byte,
 		}
 		return dst, err
 	}
-	if err := record.Check(r.name, shape); err != nil {
-		r.remember(nil)
+	if err := r.Check(record.Shape, shape); err != nil {
 		return dst, err
 	}
 	rows := make([]int, len(keys))

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -48,8 +49,8 @@ func keyFormat(t reflect.Type) string {
 	return "text"
 }
 
-// Check refuses to use the stored state as one of another shape.
-func (s Shape) Check(state string, wanted Shape) error {
+// check refuses to use the stored state as one of another shape.
+func (s Shape) check(state string, wanted Shape) error {
 	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards {
 		return nil
 	}
@@ -67,3 +68,6 @@ func (s Shape) String() string {
 	}
 	return text
 }
+
+// GlobalKey is the key of a state's ungrouped value.
+func GlobalKey(m states.Map) string { return cmp.Or(m.Store().Info().GlobalKey, "$GLOBAL$") }

@@ -103,7 +103,7 @@ func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (h
 		return 0, incompatible("state %q was not in the topology for txids %d to %d, and lacks their records: give it a new name",
 			state.Name, entry.Left, log.TxID)
 	}
-	return 0, record.Check(state.Name, state.shape)
+	return 0, record.check(state.Name, state.shape)
 }
 
 // claimStates writes the records of new states.

@@ -1,0 +1,115 @@
+package exec
+
+import (
+	"reflect"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// An exchange keeps a node's rows for the next stage: each in its own partition, or after a shuffle in that of its key.
+type exchange struct {
+	worker    *worker
+	from      *node
+	to        *stage
+	blockRows int
+	keyPlaces []int
+	key       keyer
+	rows      [][]int32 // by partition
+	all       counting
+}
+
+func newExchange(w *worker, from *node, to *stage) *exchange {
+	e := &exchange{worker: w, from: from, to: to, blockRows: 2 * spouts.ChunkRows, rows: make([][]int32, to.width)}
+	if to.serial {
+		e.blockRows = ledger.MaxKeys // Each block may cost a round trip to the store.
+	}
+	if from.Op == plan.Shuffle {
+		for _, field := range from.Fields {
+			e.keyPlaces = append(e.keyPlaces, from.Schema.Index(field.Name))
+		}
+		e.key = newKeyer(from.Fields)
+	}
+	return e
+}
+
+func (e *exchange) push(c chunk) error {
+	if e.to.width == 1 {
+		e.send(c, 0, e.all.upTo(c.rows))
+		return nil
+	}
+	if e.from.Op != plan.Shuffle {
+		e.send(c, e.worker.partition, e.all.upTo(c.rows))
+		return nil
+	}
+	for i := range e.rows {
+		e.rows[i] = e.rows[i][:0]
+	}
+	c.pick(e.key.columns, e.keyPlaces)
+	keys, bad, err := e.key.forGrouping(c.rows)
+	if err != nil {
+		return e.from.failed(c.placeOf(bad), err)
+	}
+	for row, key := range keys {
+		to := uint64(0)
+		if !e.key.isNull(row) {
+			to = xxhash.Sum64String(key) >> 32 * uint64(e.to.width) >> 32
+		}
+		e.rows[to] = append(e.rows[to], int32(row))
+	}
+	for to, rows := range e.rows {
+		e.send(c, to, rows)
+	}
+	return nil
+}
+
+func (e *exchange) send(c chunk, to int, rows []int32) {
+	m := e.worker.memory
+	lane := &m.into(e.to, to)[e.worker.partition]
+	for len(rows) > 0 {
+		b := lane.open(e.from.Schema, e.blockRows)
+		n, size := min(len(rows), e.blockRows-b.rows), 0
+		for i, column := range b.columns {
+			column.Gather(c.columns[i], rows[:n])
+			if size += n * int(column.Type().Size()); e.from.lives[i] == thisChunk {
+				size += column.Detach(b.rows)
+			} else {
+				size += textBytes(column, b.rows)
+			}
+		}
+		m.bytes.Add(int64(size))
+		b.rows, rows = b.rows+n, rows[n:]
+	}
+}
+
+// textBytes is the size of a column's strings or byte slices, from one row on.
+func textBytes(c *tuple.Column, from int) int {
+	switch {
+	case c.Type().Kind() == reflect.String:
+		return totalLen(tuple.Values[string](c)[from:])
+	case isText(c.Type()):
+		return totalLen(tuple.Values[[]byte](c)[from:])
+	}
+	return 0
+}
+
+func totalLen[T string | []byte](texts []T) (size int) {
+	for _, text := range texts {
+		size += len(text)
+	}
+	return size
+}
+
+// counting holds 0, 1, 2 and so on, to name every row of a chunk.
+type counting []int32
+
+func (c *counting) upTo(n int) []int32 {
+	for len(*c) < n {
+		*c = append(*c, int32(len(*c)))
+	}
+	return (*c)[:n]
+}

@@ -1,0 +1,171 @@
+package exec
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/spouts"
+)
+
+// linger is how long a batch waits for more once it has caught up with its input. It bounds the rate of commits.
+const linger = 5 * time.Millisecond
+
+// fill gives the batch its input. A batch that has not begun by then does not exist: the input has ended.
+//
+// A batch ends when every stream has given it all that it may, at its limit of bytes or time, or once it has caught
+// up with the input and could commit at once. So it is large under a backlog or behind a slow store, and else small.
+func (t *term) fill(b *batch) error {
+	from := t.positions()
+	defer func() { t.seal(b, from) }()
+	if b.open != nil {
+		return t.replay(b)
+	}
+	for _, s := range t.streams {
+		s.taken, s.full, s.behind = 0, false, false
+	}
+	var lingering, deadline <-chan time.Time
+	previous := b.previous
+	for t.ask() {
+		select {
+		case <-b.ctx.Done():
+			return context.Cause(b.ctx)
+		case <-deadline:
+			return nil
+		case <-lingering:
+			lingering = nil
+		case <-previous:
+			previous = nil
+		case r := <-t.runs:
+			r.stream.reading = false
+			if err := t.take(b, r); err != nil {
+				return err
+			}
+			if b.begun && deadline == nil {
+				lingering, deadline = time.After(linger), time.After(t.cfg.BatchDelay)
+			}
+		}
+		if b.kept+b.memory.bytes.Load() >= int64(t.cfg.BatchBytes) {
+			return nil
+		}
+		if b.begun && lingering == nil && t.caughtUp(previous == nil) {
+			return nil
+		}
+	}
+	return nil
+}
+
+// caughtUp reports whether there is no point in waiting for more.
+func (t *term) caughtUp(nextToCommit bool) bool {
+	behind := slices.ContainsFunc(t.streams, func(s *stream) bool { return s.behind && !s.full && !s.ended })
+	return !behind && (nextToCommit || slices.ContainsFunc(t.streams, func(s *stream) bool { return s.full }))
+}
+
+// ask starts a read of each stream that may add to the batch, and reports whether there is any.
+func (t *term) ask() (some bool) {
+	for _, s := range t.streams {
+		if !s.reading && t.intake.Err() != nil {
+			s.ended = true
+		}
+		if s.ended || s.full {
+			continue
+		}
+		if some = true; s.reading {
+			continue
+		}
+		var span spouts.Span
+		if s.source == nil {
+			span.From = maps.Clone(s.at)
+		}
+		s.reading = true
+		limit := t.cfg.BatchSize - s.taken
+		t.goroutines.Go(func() { t.runs <- s.read(t.ctx, t.intake, span, limit) })
+	}
+	return some
+}
+
+// take hands a run's pieces to the workers.
+func (t *term) take(b *batch, r run) error {
+	s := r.stream
+	if s.ended = errors.Is(r.err, io.EOF); r.err != nil && !s.ended {
+		release(r.pieces...)
+		return s.node.failed("", r.err)
+	}
+	for _, piece := range r.pieces {
+		t.begin(b)
+		if piece.End != nil {
+			s.at[piece.Partition] = piece.End
+		}
+		b.kept += int64(piece.Kept)
+		s.taken += piece.Records
+		s.full, s.behind = piece.Cut == spouts.MustCut || s.taken >= t.cfg.BatchSize, piece.Behind
+		if piece.Emit == nil {
+			release(piece)
+		} else {
+			t.submit(task{batch: b, source: s.node, piece: piece})
+		}
+	}
+	return nil
+}
+
+// replay gives the batch exactly what it had of the transactional streams, and nothing of the others. Replays come
+// first in a term, so no other source is open.
+func (t *term) replay(b *batch) error {
+	if t.intake.Err() != nil {
+		return nil
+	}
+	t.begin(b)
+	for _, s := range t.streams {
+		until := b.open[s.node.Name]
+		if len(until) == 0 || s.kind != spouts.Transactional {
+			continue
+		}
+		span := spouts.Span{From: maps.Clone(s.at), Until: until}
+		var err error
+		for err == nil && !s.ended {
+			err = t.take(b, s.read(b.ctx, b.ctx, span, t.cfg.BatchSize))
+		}
+		if err != nil {
+			return err
+		}
+		b.tasks.Wait()
+		s.close()
+		s.ended = false
+		maps.Copy(s.at, until)
+	}
+	return context.Cause(b.ctx)
+}
+
+func (t *term) positions() ledger.Streams {
+	positions := make(ledger.Streams, len(t.streams))
+	for _, s := range t.streams {
+		positions[s.node.Name] = maps.Clone(s.at)
+	}
+	return positions
+}
+
+// seal notes where the batch ends, and remembers its range for a replay, even if it has failed while filling.
+func (t *term) seal(b *batch, from ledger.Streams) {
+	b.positions = t.positions()
+	if !b.begun || b.open != nil {
+		return
+	}
+	for _, s := range t.streams {
+		if s.kind != spouts.Transactional {
+			continue
+		}
+		if b.open == nil {
+			b.open = ledger.Streams{}
+		}
+		name, moved := s.node.Name, maps.Clone(s.at)
+		maps.DeleteFunc(moved, func(partition string, end json.RawMessage) bool { return bytes.Equal(from[name][partition], end) })
+		b.open[name] = moved
+	}
+	t.history.remember(b.txid, b.open)
+}

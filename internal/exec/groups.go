@@ -1,0 +1,99 @@
+package exec
+
+import (
+	"github.com/gotrident/go-trident/internal/keytable"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// groups is an aggregate's table for one partition of one batch. A group's id is its row in keys and totals.
+type groups struct {
+	table  *keytable.Table
+	null   int32           // the group of a bare key that is null, or -1
+	keys   []*tuple.Column // empty for a bare key, which the table holds
+	totals *tuple.Column
+	firsts []int32
+}
+
+func newGroups(n *node) *groups {
+	return &groups{table: keytable.New(), null: -1, keys: n.Fields.Columns(), totals: tuple.NewColumn(n.Combiner.Init.Out[0].Type)}
+}
+
+func (g *groups) reset() {
+	g.table.Reset()
+	g.totals.Reset()
+	g.null = -1
+	for _, column := range g.keys {
+		column.Reset()
+	}
+}
+
+// assign sets each row's group, and adds a zero total for each new one. It returns the bytes that those took.
+func (g *groups) assign(k *keyer, ids []int32) (size, bad int, err error) {
+	known, before := g.totals.Len(), g.table.Bytes()
+	if len(k.columns) == 0 {
+		clear(ids)
+		g.totals.AppendZeros(1 - known)
+		return 0, 0, nil
+	}
+	keys, bad, err := k.forGrouping(len(ids))
+	if err != nil {
+		return 0, bad, err
+	}
+	if k.bare && k.columns[0].FirstNull() >= 0 {
+		g.assignWithNulls(k, keys, ids)
+	} else {
+		g.table.AddAll(keys, ids)
+	}
+	added := g.table.Len() - known
+	if added == 0 {
+		return 0, 0, nil
+	}
+	g.totals.AppendZeros(added)
+	size = g.table.Bytes() - before + added*int(g.totals.Type().Size())
+	if !k.bare {
+		size += g.keepKeys(k.columns, ids, known)
+	}
+	return size, 0, nil
+}
+
+func (g *groups) assignWithNulls(k *keyer, keys []string, ids []int32) {
+	for row, key := range keys {
+		if !k.isNull(row) {
+			ids[row] = g.table.Add(key)
+			continue
+		}
+		if g.null < 0 {
+			g.null = g.table.Reserve()
+		}
+		ids[row] = g.null
+	}
+}
+
+// keepKeys copies the first row of each new group.
+func (g *groups) keepKeys(columns []*tuple.Column, ids []int32, known int) (size int) {
+	g.firsts = g.firsts[:0]
+	for row, id := range ids {
+		if int(id) == known+len(g.firsts) {
+			g.firsts = append(g.firsts, int32(row))
+		}
+	}
+	for i, column := range g.keys {
+		column.Gather(columns[i], g.firsts)
+		size += column.Detach(known) + len(g.firsts)*int(column.Type().Size())
+	}
+	return size
+}
+
+// appendKey adds one field of some groups' keys to dst.
+func (g *groups) appendKey(dst *tuple.Column, field int, bare bool, ids []int32) {
+	if !bare {
+		dst.Gather(g.keys[field], ids)
+		return
+	}
+	keys := tuple.Extend[string](dst, len(ids))
+	for row, id := range ids {
+		if keys[row] = g.table.Key(id); id == g.null {
+			dst.SetNull(row)
+		}
+	}
+}

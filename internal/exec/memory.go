@@ -1,0 +1,103 @@
+package exec
+
+import (
+	"iter"
+	"sync/atomic"
+
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// memory is what a batch or a query keeps between tasks. Each part has one writer, the task of its partition, and is
+// read only after that stage has ended. A later batch uses it again.
+type memory struct {
+	attempt spouts.Attempt
+	groups  [][]*groups // by node and partition
+	lanes   [][]lane    // by the first node of a stage, then by its partition and by the sender's
+	// bytes estimates what is in use.
+	bytes atomic.Int64
+}
+
+// A lane is the rows that one partition sends to one partition of the next stage.
+type lane struct {
+	blocks []*block
+	used   int
+}
+
+type block struct {
+	rows    int
+	columns []*tuple.Column
+}
+
+func newMemory(p *program) *memory {
+	m := &memory{groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
+	for _, n := range p.nodes {
+		m.groups[n.index] = make([]*groups, n.stage.width)
+		if n.input != nil && n.input.stage != n.stage {
+			m.lanes[n.index] = make([]lane, n.stage.width*n.input.stage.width)
+		}
+	}
+	return m
+}
+
+// into gives the lanes into one partition of a stage, by the sender's partition.
+func (m *memory) into(s *stage, partition int) []lane {
+	lanes := m.lanes[s.nodes[0].index]
+	senders := len(lanes) / s.width
+	return lanes[partition*senders:][:senders]
+}
+
+func (m *memory) blocks(s *stage, partition int) iter.Seq[*block] {
+	return func(yield func(*block) bool) {
+		for _, l := range m.into(s, partition) {
+			for _, b := range l.blocks[:l.used] {
+				if !yield(b) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// idle reports whether a stage has nothing to do in a partition.
+func (m *memory) idle(s *stage, partition int) bool {
+	for range m.blocks(s, partition) {
+		return false
+	}
+	for _, n := range s.nodes {
+		if g := m.groups[n.index][partition]; g != nil && g.totals.Len() > 0 || n.emitsIfEmpty(partition) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *memory) reset() {
+	for i := range m.groups {
+		for _, g := range m.groups[i] {
+			if g != nil {
+				g.reset()
+			}
+		}
+		for j := range m.lanes[i] {
+			m.lanes[i][j].used = 0
+		}
+	}
+	m.bytes.Store(0)
+}
+
+// open gives the lane's last block if it has fewer rows than limit, and otherwise a new one.
+func (l *lane) open(schema tuple.Schema, limit int) *block {
+	if l.used > 0 && l.blocks[l.used-1].rows < limit {
+		return l.blocks[l.used-1]
+	}
+	if l.used == len(l.blocks) {
+		l.blocks = append(l.blocks, &block{columns: schema.Columns()})
+	}
+	b := l.blocks[l.used]
+	l.used, b.rows = l.used+1, 0
+	for _, column := range b.columns {
+		column.Reset()
+	}
+	return b
+}

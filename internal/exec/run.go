@@ -1,0 +1,153 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gotrident/go-trident/internal/commit"
+	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/spouts"
+)
+
+// A runner is one call of Run: one owner of the log. It carries out the state machine's actions.
+type runner struct {
+	*Engine
+	ledger  *ledger.Ledger
+	history history
+	term    *term // nil between terms
+	// grace fires when a stop has waited long enough. It is nil until the job is asked to stop.
+	grace <-chan time.Time
+}
+
+// Run processes the streams until they end, the context does, or a fault cannot be cured.
+func (e *Engine) Run(ctx context.Context) error {
+	if !e.running.CompareAndSwap(false, true) {
+		return errors.New("the job is running already")
+	}
+	defer e.running.Store(false)
+	if len(e.program.sources) == 0 {
+		return nil
+	}
+	r := &runner{Engine: e, ledger: ledger.New(e.ledgerConfig())}
+	defer r.endTerm()
+
+	machine := commit.Machine{MaxPending: e.cfg.MaxPending, Retries: e.cfg.Retries}
+	actions := []commit.Action{{Kind: commit.TakeOver}}
+	for {
+		for len(actions) > 0 {
+			action := actions[0]
+			switch actions = actions[1:]; action.Kind {
+			case commit.TakeOver:
+				actions = machine.Step(r.takeOver(ctx, action))
+			case commit.Start:
+				r.term.start(action.TxID)
+			case commit.Commit:
+				r.term.startCommit(action.TxID)
+			case commit.Drop:
+				r.term.drop(action.TxID)
+			case commit.Finish:
+				if _, panicked := errors.AsType[*panicError](action.Err); panicked {
+					e.cfg.Logger.Error("the job ends with a panic", logAttrs(action.Err)...)
+				}
+				return action.Err
+			}
+		}
+		event, ok := r.await(ctx)
+		if !ok {
+			e.cfg.Logger.Warn("stopping without the open batches, which the next run does again", "waited", e.cfg.Grace)
+			return nil
+		}
+		actions = machine.Step(event)
+	}
+}
+
+func (e *Engine) ledgerConfig() ledger.Config {
+	cfg := ledger.Config{Topology: e.name, Log: e.log, Spouts: map[string]spouts.Spout{}, Logger: e.cfg.Logger}
+	for _, n := range e.program.sources {
+		cfg.Spouts[n.Name] = n.Spout
+	}
+	for _, s := range e.program.states {
+		cfg.States = append(cfg.States, s.config)
+	}
+	return cfg
+}
+
+// await gives the term's next event, or false if a stop has run out of time.
+func (r *runner) await(ctx context.Context) (commit.Event, bool) {
+	stop := ctx.Done()
+	if r.grace != nil {
+		stop = nil
+	}
+	select {
+	case <-stop:
+		r.grace = time.After(r.cfg.Grace)
+		return commit.Event{Kind: commit.Stopping}, true
+	case <-r.grace:
+		return commit.Event{}, false
+	case event := <-r.term.events:
+		if event.Kind == commit.Committed {
+			b := r.term.retire(event.TxID)
+			r.history.forget(b.txid)
+			r.advance(b.txid, b.positions)
+			if hook := r.cfg.Hooks.Committed; hook != nil {
+				hook(Batch{TxID: b.txid, Records: b.records.Load()})
+			}
+		}
+		return event, true
+	}
+}
+
+func (r *runner) takeOver(ctx context.Context, action commit.Action) commit.Event {
+	r.endTerm()
+	if action.Err != nil {
+		r.cfg.Logger.Warn("the job will try again", logAttrs(action.Err, "in", action.Delay)...)
+		if hook := r.cfg.Hooks.Failed; hook != nil {
+			hook(action.Err)
+		}
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(action.Delay):
+	}
+	resume, err := r.tryTakeOver(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return commit.Event{Kind: commit.Stopping}
+	case err != nil:
+		return commit.Event{Kind: commit.Failed, Fault: faultOf(err)}
+	}
+	r.history.resume(resume)
+	r.advance(resume.TxID, resume.Positions)
+	r.cfg.Logger.Info("the job is running", "committed", resume.TxID)
+	if hook := r.cfg.Hooks.Resumed; hook != nil {
+		hook(resume.TxID)
+	}
+	r.term = r.startTerm(ctx, resume.Positions)
+	return commit.Event{Kind: commit.TookOver, TxID: resume.TxID}
+}
+
+func (r *runner) tryTakeOver(ctx context.Context) (_ ledger.Resume, err error) {
+	defer catch(&err)
+	if err := ctx.Err(); err != nil {
+		return ledger.Resume{}, err
+	}
+	return r.ledger.TakeOver(ctx)
+}
+
+// advance tells queries and spouts how far the log is.
+func (r *runner) advance(txid int64, positions ledger.Streams) {
+	r.committed.Store(txid)
+	for _, n := range r.program.sources {
+		if acker, ok := n.Spout.(spouts.Acker); ok {
+			acker.Ack(positions[n.Name])
+		}
+	}
+}
+
+func (r *runner) endTerm() {
+	if r.term != nil {
+		r.term.end()
+		r.term = nil
+	}
+}

@@ -1,0 +1,78 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// A source is the step that a spout's pieces emit into.
+type source struct {
+	*projection
+	worker  *worker
+	node    *node
+	emitter spouts.Emitter
+	// err is the first failure downstream, kept in case the spout drops it.
+	err error
+}
+
+func newSource(w *worker, n *node, next fanout) *source {
+	fields := n.Spout.Info().Fields
+	s := &source{worker: w, node: n, emitter: spouts.Emitter{Columns: make([]*tuple.Column, len(fields))}}
+	places := make([]int, len(n.Schema))
+	for i, field := range n.Schema {
+		places[i] = fields.Index(field.Name)
+		s.emitter.Columns[places[i]] = tuple.NewColumn(field.Type)
+	}
+	s.projection, s.emitter.Flush = newProjection(places, next), s.flush
+	return s
+}
+
+// emit takes one piece through its stream's first stage.
+func (w *worker) emit(ctx context.Context, m *memory, partition int, n *node, piece spouts.Piece) (err error) {
+	defer func() { err = n.failed("", err) }()
+	defer catch(&err)
+	w.ctx, w.memory, w.partition = ctx, m, partition
+	s := w.step(n).(*source)
+	s.reset()
+	s.emitter.Attempt, s.err = m.attempt, nil
+	if err = piece.Emit(ctx, &s.emitter); s.err != nil {
+		return s.err
+	}
+	if err == nil {
+		err = s.check(0)
+	}
+	return err
+}
+
+func (s *source) flush(rows int, place func(row int) string) error {
+	if s.err == nil {
+		s.err = s.check(rows)
+	}
+	if s.err == nil {
+		s.err = s.worker.ctx.Err()
+	}
+	if s.err == nil && rows > 0 {
+		s.worker.emitted += int64(rows)
+		s.err = s.push(chunk{rows, s.emitter.Columns, place})
+	}
+	s.reset()
+	return s.err
+}
+
+func (s *source) check(rows int) error {
+	for i, at := range s.places {
+		if n := s.emitter.Columns[at].Len(); n != rows {
+			return fmt.Errorf("the spout wrote %d rows of %q, but flushed %d", n, s.node.Schema[i].Name, rows)
+		}
+	}
+	return nil
+}
+
+func (s *source) reset() {
+	for _, at := range s.places {
+		s.emitter.Columns[at].Reset()
+	}
+}

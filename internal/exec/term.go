@@ -1,0 +1,129 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/gotrident/go-trident/internal/commit"
+	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/spouts"
+)
+
+// A term is the time from one take-over to the next failure. Its sources, workers and batches end with it.
+type term struct {
+	*runner
+	// ctx ends with the term, and intake also when the job is asked to stop.
+	ctx, intake context.Context
+	cancel      func()
+
+	streams []*stream
+	runs    chan run
+	tasks   chan task
+	events  chan commit.Event
+	writer  *worker // for the serial stages
+	// goroutines counts all but the workers, which outlast them.
+	goroutines, workers sync.WaitGroup
+
+	// These belong to the runner's goroutine.
+	batches map[int64]*batch
+	spare   []*memory
+}
+
+func (r *runner) startTerm(stop context.Context, positions ledger.Streams) *term {
+	t := &term{
+		runner: r, runs: make(chan run, len(r.program.sources)), tasks: make(chan task, r.cfg.Workers), events: make(chan commit.Event),
+		writer: newWorker(r.program), batches: map[int64]*batch{},
+	}
+	t.writer.ledger = r.ledger
+	var endTerm, endIntake func()
+	t.ctx, endTerm = context.WithCancel(context.WithoutCancel(stop))
+	t.intake, endIntake = context.WithCancel(stop)
+	t.cancel = func() {
+		endTerm()
+		endIntake()
+	}
+	for _, n := range r.program.sources {
+		s := &stream{node: n, kind: n.Spout.Info().Kind, logger: r.cfg.Logger.With("stream", n.Name), at: spouts.Positions{}}
+		maps.Copy(s.at, positions[n.Name])
+		t.streams = append(t.streams, s)
+	}
+	for i := range r.cfg.Workers {
+		t.workers.Go(func() { t.work(newWorker(r.program), i) })
+	}
+	return t
+}
+
+// end gives up whatever is open, and waits until nothing of the term runs.
+func (t *term) end() {
+	t.cancel()
+	t.goroutines.Wait()
+	close(t.tasks)
+	t.workers.Wait()
+	close(t.runs)
+	for r := range t.runs {
+		release(r.pieces...)
+	}
+	for _, s := range t.streams {
+		s.close()
+	}
+}
+
+func (t *term) start(txid int64) {
+	known := t.history.get(txid)
+	b := &batch{txid: txid, open: known.open, committed: make(chan struct{})}
+	b.ctx, b.fail = context.WithCancelCause(t.ctx)
+	if before := t.batches[txid-1]; before != nil {
+		b.previous = before.committed
+	}
+	if n := len(t.spare); n > 0 {
+		b.memory, t.spare = t.spare[n-1], t.spare[:n-1]
+	} else {
+		b.memory = newMemory(t.program)
+	}
+	b.memory.attempt = spouts.Attempt{TxID: txid, Number: known.count}
+	t.batches[txid] = b
+	t.goroutines.Go(func() { t.process(b) })
+}
+
+func (t *term) startCommit(txid int64) {
+	b := t.batches[txid]
+	t.goroutines.Go(func() {
+		err := t.commit(b)
+		b.memory.reset()
+		t.report(commit.Committed, b, err)
+	})
+}
+
+// retire lets go of a batch that has committed.
+func (t *term) retire(txid int64) *batch {
+	b := t.batches[txid]
+	delete(t.batches, txid)
+	b.fail(nil)
+	close(b.committed)
+	t.spare = append(t.spare, b.memory)
+	return b
+}
+
+var errDropped = errors.New("an earlier batch failed")
+
+func (t *term) drop(from int64) {
+	for txid, b := range t.batches {
+		if txid >= from {
+			b.fail(errDropped)
+		}
+	}
+}
+
+// report tells the runner that a batch has come so far, or with an error that it has failed.
+func (t *term) report(kind commit.EventKind, b *batch, err error) {
+	event := commit.Event{Kind: kind, TxID: b.txid}
+	if err != nil {
+		event.Kind, event.Fault = commit.Failed, faultOf(err)
+	}
+	select {
+	case t.events <- event:
+	case <-t.ctx.Done():
+	}
+}

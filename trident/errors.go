@@ -1,0 +1,20 @@
+package trident
+
+import (
+	"github.com/gotrident/go-trident/internal/exec"
+	"github.com/gotrident/go-trident/internal/ledger"
+)
+
+// Run does not retry an error with one of these in its chain.
+var (
+	// ErrReplaced says that another process has started the same topology, and has taken it over.
+	ErrReplaced = ledger.ErrReplaced
+	// ErrDataLost says that a store no longer holds what was committed to it.
+	ErrDataLost = ledger.ErrDataLost
+	// ErrIncompatible says that a store holds something which the topology cannot go on from, such as a state with
+	// other key fields, or a value of the wrong shape.
+	ErrIncompatible = ledger.ErrIncompatible
+)
+
+// An OperatorError is the failure of one step of a topology. It names the step, and the record or the key at fault.
+type OperatorError = exec.OperatorError

@@ -1,0 +1,68 @@
+package trident
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/internal/exec"
+	"github.com/gotrident/go-trident/plan"
+)
+
+// A Job is a topology that has been checked and planned. It is safe for concurrent use, and is a [drpc.Handler].
+type Job struct {
+	plan     *plan.Plan
+	engine   *exec.Engine
+	settings settings
+}
+
+// Build checks and plans the topology, with no I/O. Its error has every mistake, each a [*plan.Mistake] with the file
+// and line of the call. Later calls on the topology do not change the job.
+func (t *Topology) Build(options ...Option) (*Job, error) {
+	s, graph := newSettings(options), t.graph
+	graph.Log = s.log
+	p, err := plan.Build(graph, s.rules)
+	if err = errors.Join(err, s.err); err != nil {
+		return nil, err
+	}
+	s.Logger = s.Logger.With("topology", p.Name)
+	engine, err := exec.New(p, s.Config)
+	if err != nil {
+		return nil, err
+	}
+	return &Job{p, engine, s}, nil
+}
+
+// Explain prints the plan: its stages, their partitioning, the fields that leave each step, and each state's guarantee.
+func (j *Job) Explain() string { return j.plan.Explain() }
+
+// Execute answers a DRPC call from committed values, whether the job is running or not.
+func (j *Job) Execute(ctx context.Context, function, args string) (string, error) {
+	return j.engine.Execute(ctx, function, args)
+}
+
+// Run takes the topology over from any process that ran it before, and goes on after its last commit.
+//
+// It returns nil when the context ends, after committing the open batches, and when all input has been committed,
+// unless it serves DRPC. It waits for a server that is down. It returns any other error that retries do not cure, and
+// no part of the batch at fault has then been committed. It leaves no goroutine behind.
+func (j *Job) Run(ctx context.Context) error {
+	for _, warning := range j.plan.Warnings {
+		j.settings.Logger.Warn(warning)
+	}
+	if j.settings.drpcAddr == "" {
+		return j.engine.Run(ctx)
+	}
+	// A port that is taken must fail the job before it takes over from one that is running.
+	listener, err := drpc.Listen(context.WithoutCancel(ctx), j.settings.drpcAddr)
+	if err != nil {
+		return err
+	}
+	j.settings.Logger.Info("serving DRPC", "addr", listener.Addr().String())
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return j.engine.Run(ctx) })
+	both.Go(func() error { return (&drpc.Server{Handler: j, Logger: j.settings.Logger}).Serve(ctx, listener) })
+	return both.Wait()
+}
