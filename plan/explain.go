@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -20,12 +21,19 @@ func (p *Plan) Explain() string {
 		for _, n := range stage.Nodes {
 			numbers[n] = len(numbers) + 1
 			fmt.Fprintf(&b, "%4d  ", numbers[n])
-			if n.Input != nil && numbers[n.Input] != numbers[n]-1 {
-				fmt.Fprintf(&b, "after %d: ", numbers[n.Input])
+			if n.Input != nil && (numbers[n.Input] != numbers[n]-1 || len(n.MoreInputs) > 0) {
+				fmt.Fprintf(&b, "after %d", numbers[n.Input])
+				for _, input := range n.MoreInputs {
+					fmt.Fprintf(&b, ", %d", numbers[input])
+				}
+				b.WriteString(": ")
 			}
 			b.WriteString(n.String())
 			if n.Op != Persist && n.Op != Shuffle {
 				fmt.Fprintf(&b, " -> %v", n.Schema)
+			}
+			if n.Bolt.Commits {
+				b.WriteString(": at least once, in txid order")
 			}
 			b.WriteByte('\n')
 		}
@@ -46,11 +54,17 @@ func (s *Stage) phase() string {
 	return "parallel"
 }
 
-func (s *Stage) partitioning() partitioning {
-	if in := s.Nodes[0].Input; in != nil {
-		return in.spread
+func (s *Stage) partitioning() string {
+	switch first := s.Nodes[0]; {
+	case first.Op == Bolt && first.Tasks == 1:
+		return "one task"
+	case first.Op == Bolt:
+		return fmt.Sprintf("%d tasks", first.Tasks)
+	case first.Input != nil:
+		return first.Input.spread.String()
+	default:
+		return first.spread.String()
 	}
-	return s.Nodes[0].spread
 }
 
 // String says what the node does.
@@ -68,10 +82,9 @@ func (n *Node) String() string {
 	case Project:
 		return "project"
 	case Shuffle:
-		if by == "" {
-			return "shuffle to one partition"
-		}
-		return "shuffle" + by
+		return "shuffle" + cmp.Or(by, [...]string{ByKey: " to one partition", Evenly: " evenly", ToAll: " to every partition"}[n.Routing])
+	case Bolt:
+		return n.describeBolt()
 	case Aggregate:
 		init := n.Combiner.Init
 		return fmt.Sprintf("%s%s(%s)%s", [...]string{"", "partial ", "final "}[n.Part], init.Name, strings.Join(init.In.Names(), ", "), by)

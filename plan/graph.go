@@ -35,7 +35,7 @@ const (
 	Each
 	// Project keeps only Fields.
 	Project
-	// Shuffle brings rows with equal Fields to one partition. With no fields, that is all rows.
+	// Shuffle moves rows between partitions, as Routing says. Before a Bolt, those are its Tasks.
 	Shuffle
 	// Aggregate reduces the batch's rows with equal Fields to one, by Combiner.
 	Aggregate
@@ -43,6 +43,20 @@ const (
 	Persist
 	// Query applies Function, which reads the state of Target, and expects the key Fields and the value Value.
 	Query
+	// Bolt runs the bolt Name in so many Tasks. Each of its inputs is a Shuffle.
+	Bolt
+)
+
+// A Routing is where a Shuffle sends a row.
+type Routing int
+
+const (
+	// ByKey brings rows with equal Fields to one partition. With no fields, that is all rows and partition 0.
+	ByKey Routing = iota
+	// Evenly gives each partition about as many rows.
+	Evenly
+	// ToAll gives each partition every row.
+	ToAll
 )
 
 // A Part is how much of an aggregation a node does.
@@ -61,6 +75,8 @@ const (
 type Node struct {
 	Op    Op
 	Input *Node
+	// MoreInputs are a Bolt's inputs after the first.
+	MoreInputs []*Node
 	// Site is the call that made the node, as file:line.
 	Site string
 	// Err is a mistake in that call.
@@ -70,6 +86,9 @@ type Node struct {
 	Spout    spouts.Spout
 	Function ops.Function
 	Combiner ops.Combiner
+	Bolt     ops.Bolt
+	Tasks    int
+	Routing  Routing
 	Part     Part
 	Fields   tuple.Schema
 	Value    tuple.Spec
@@ -92,7 +111,33 @@ type Node struct {
 	spread  partitioning
 }
 
-// Root is the Source or Request that the node's stream starts with.
+// Inputs lists all of the node's inputs.
+func (n *Node) Inputs() []*Node {
+	if n.Input == nil {
+		return nil
+	}
+	return append([]*Node{n.Input}, n.MoreInputs...)
+}
+
+// upstream lists the node and all that lead to it, each once.
+func (n *Node) upstream() []*Node {
+	nodes := []*Node{n}
+	for i := 0; i < len(nodes); i++ {
+		for _, input := range nodes[i].Inputs() {
+			if !slices.Contains(nodes, input) {
+				nodes = append(nodes, input)
+			}
+		}
+	}
+	return nodes
+}
+
+// sources lists the Source nodes that feed the node and have a spout.
+func (n *Node) sources() []*Node {
+	return slices.DeleteFunc(n.upstream(), func(up *Node) bool { return up.Spout == nil })
+}
+
+// Root is the Source or Request that the node's stream starts with, by way of each first input.
 func (n *Node) Root() *Node {
 	for n.Input != nil {
 		n = n.Input
@@ -102,11 +147,11 @@ func (n *Node) Root() *Node {
 
 // ordered reports whether the node runs in txid order, after the batch before it.
 func (n *Node) ordered() bool {
-	return n.startsOrdered() || n.Input != nil && n.Input.ordered()
+	return slices.ContainsFunc(n.upstream(), (*Node).startsOrdered)
 }
 
 func (n *Node) startsOrdered() bool {
-	return n.Op == Persist || n.Op == Query && n.Root().Op == Source
+	return n.Op == Persist || n.Op == Query && n.Root().Op == Source || n.Op == Bolt && n.Bolt.Commits
 }
 
 // clone copies the nodes, so that planning leaves the author's graph as it was.
@@ -116,6 +161,10 @@ func (g Graph) clone() *Graph {
 	for i, n := range g.Nodes {
 		c := *n
 		c.Input, c.Target = copies[n.Input], copies[n.Target]
+		c.MoreInputs = nil
+		for _, input := range n.MoreInputs {
+			c.MoreInputs = append(c.MoreInputs, copies[input])
+		}
 		copies[n], g.Nodes[i] = &c, &c
 	}
 	return &g

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -10,7 +11,7 @@ import (
 // guarantee says what a Persist promises, given its spout, its kind of state and its store.
 func (n *Node) guarantee() string {
 	switch {
-	case n.Root().Spout.Info().Kind == spouts.NonTransactional:
+	case slices.ContainsFunc(n.sources(), func(s *Node) bool { return s.Spout.Info().Kind == spouts.NonTransactional }):
 		return "no promise"
 	case !n.State.Store().Info().Atomic && n.State.Settings().Kind == states.NonTransactional:
 		return "at least once, unless a replaced worker goes on writing"
@@ -44,7 +45,9 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 				found.add(n.Site, "%w", err)
 			}
 		}
-		p.checkSpout(n, &found)
+		for _, source := range n.sources() {
+			p.checkSpout(source, n, &found)
+		}
 	}
 	if g.Log != nil {
 		if err := states.NewMap(g.Log, states.Opaque, "log").Validate(); err != nil {
@@ -67,11 +70,8 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 	return found
 }
 
-func (p *Plan) checkSpout(n *Node, found *mistakes) {
-	root, state := n.Root(), n.State.Settings()
-	if root.Spout == nil {
-		return
-	}
+func (p *Plan) checkSpout(root, n *Node, found *mistakes) {
+	state := n.State.Settings()
 	switch kind := root.Spout.Info().Kind; {
 	case kind == spouts.Opaque && state.Kind == states.Transactional:
 		found.add(n.Site, "state %q is transactional, but the spout of stream %q is opaque and may replay a batch with other records: make the state opaque, or the spout transactional",

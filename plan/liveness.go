@@ -27,6 +27,9 @@ func (n *Node) markInputs(read map[string]bool) {
 	case n.Op == Aggregate:
 		mark(read, slices.Concat(n.Fields, n.Combiner.Init.In))
 		return
+	case n.Op == Bolt:
+		mark(read, n.Bolt.In)
+		return
 	case n.Op == Shuffle:
 		mark(read, n.Fields)
 	}

@@ -19,6 +19,8 @@ func (n *Node) partitioning() partitioning {
 		return partitioning{}
 	case Request:
 		return partitioning{single: true}
+	case Bolt:
+		return partitioning{single: n.Tasks == 1}
 	case Shuffle:
 		return partitioning{single: len(n.Fields) == 0, keys: n.Fields.Names()}
 	}

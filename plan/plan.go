@@ -47,7 +47,8 @@ func Build(graph Graph, rules Rules) (*Plan, error) {
 	g := graph.clone()
 	p := &Plan{Name: g.Name}
 	found := append(g.infer(), g.checkShape()...)
-	if found = append(found, p.checkStates(g)...); len(found) > 0 {
+	found = append(found, p.checkStates(g)...)
+	if found = append(found, p.checkCommitters(g)...); len(found) > 0 {
 		return nil, errors.Join(found...)
 	}
 	for i, rule := range []func(*Graph){pushFilters, dropShuffles, aggregatePartially, pruneFields, fuse} {

@@ -11,9 +11,9 @@ import (
 func (g *Graph) infer() (found mistakes) {
 	for _, n := range g.Nodes {
 		n.Outputs, n.unknown = nil, false
-		if n.Input != nil {
-			n.Input.Outputs = append(n.Input.Outputs, n)
-			n.unknown = n.Input.unknown
+		for _, input := range n.Inputs() {
+			input.Outputs = append(input.Outputs, n)
+			n.unknown = n.unknown || input.unknown
 		}
 		if n.Err != nil {
 			found.add(n.Site, "%w", n.Err)
@@ -54,8 +54,13 @@ func (c checker) schema() tuple.Schema {
 		return c.aggregate()
 	case Persist:
 		return nil
+	case Bolt:
+		return c.bolt()
 	}
-	return c.Input.Schema // The Aggregate behind a shuffle checks its fields.
+	if c.Tasks > 0 { // Behind any other shuffle, the Aggregate checks the fields.
+		c.key("FieldsGrouping")
+	}
+	return c.Input.Schema
 }
 
 func (c checker) source() tuple.Schema {
@@ -111,13 +116,18 @@ func (c checker) apply(f ops.Function) tuple.Schema {
 	return schema
 }
 
-func (c checker) aggregate() tuple.Schema {
-	keys := c.distinct("GroupBy", c.find("GroupBy", c.Fields))
+func (c checker) key(who string) tuple.Schema {
+	keys := c.distinct(who, c.find(who, c.Fields))
 	for _, key := range keys {
 		if !tuple.CanKey(key.Type) {
-			c.report("GroupBy cannot make a key of %v: group by strings, numbers, booleans, bytes or types that marshal as text", key)
+			c.report("%s cannot make a key of %v: group by strings, numbers, booleans, bytes or types that marshal as text", who, key)
 		}
 	}
+	return keys
+}
+
+func (c checker) aggregate() tuple.Schema {
+	keys := c.key("GroupBy")
 	init := c.Combiner.Init
 	if !c.usable(init) {
 		return keys
@@ -177,10 +187,14 @@ func plain(schema tuple.Schema) tuple.Schema {
 
 // find looks up fields in the node's input.
 func (c checker) find(who string, wanted tuple.Schema) tuple.Schema {
-	have, found := c.Input.Schema, slices.Clone(wanted)
+	return c.findIn(c.Input, who, wanted)
+}
+
+func (c checker) findIn(input *Node, who string, wanted tuple.Schema) tuple.Schema {
+	have, found := input.Schema, slices.Clone(wanted)
 	for i, want := range wanted {
 		switch at := have.Index(want.Name); {
-		case c.Input.unknown:
+		case input.unknown:
 		case at < 0:
 			c.report("%s reads the field %q, but the stream has only %v: use one of those, or add it with Each", who, want.Name, have)
 		case have[at].Type != want.Type:

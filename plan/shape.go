@@ -10,13 +10,17 @@ func (g *Graph) checkShape() (found mistakes) {
 	if len(g.Nodes) == 0 {
 		found.add(g.Site, "the topology is empty: start a stream with NewStream")
 	}
-	roots := map[Op]map[string]*Node{Source: {}, Request: {}}
+	names := map[Op]map[string]*Node{Source: {}, Request: {}, Bolt: {}}
 	for _, n := range g.Nodes {
-		if named, isRoot := roots[n.Op]; isRoot {
+		if named := names[n.Op]; named != nil {
+			what := "stream"
+			if n.Op == Bolt {
+				what = "bolt"
+			}
 			if n.Name == "" {
-				found.add(n.Site, "the stream has no name")
+				found.add(n.Site, "the %s has no name", what)
 			} else if first := named[n.Name]; first != nil {
-				found.add(n.Site, "the name %q is taken by the stream at %s", n.Name, first.Site)
+				found.add(n.Site, "the name %q is taken by the %s at %s", n.Name, what, first.Site)
 			} else {
 				named[n.Name] = n
 			}
@@ -24,9 +28,11 @@ func (g *Graph) checkShape() (found mistakes) {
 		switch root := n.Root(); {
 		case root.Op == Request && n.Op == Persist:
 			found.add(n.Site, "DRPC function %q cannot write a state: persist from a stream made by NewStream", root.Name)
+		case root.Op == Request && n.Op == Shuffle && n.Tasks > 0:
+			found.add(n.Site, "DRPC function %q cannot feed a bolt: group a stream made by NewStream", root.Name)
 		case root.Op == Request && len(n.Outputs) > 1:
 			found.add(n.Outputs[1].Site, "DRPC function %q branches here, but has one reply: make each branch a function of its own", root.Name)
-		case root.Op == Source && len(n.Outputs) == 0 && n.Op != Persist && n.Op != Each && n.Err == nil:
+		case root.Op == Source && len(n.Outputs) == 0 && n.Op != Persist && n.Op != Each && n.Op != Bolt && n.Err == nil:
 			found.add(n.Site, "stream %q ends here, and its rows would be lost: end it with PersistAggregate or Each", root.Name)
 		}
 	}

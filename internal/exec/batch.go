@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -94,6 +95,8 @@ func (t *term) runStages(b *batch, ordered bool) error {
 		for partition := range s.width {
 			switch {
 			case b.ctx.Err() != nil || b.memory.idle(s, partition):
+			case s.nodes[0].Op == plan.Bolt:
+				b.tasks.Go(func() { t.runBoltTask(b, s, partition) })
 			case !s.serial:
 				t.submit(task{batch: b, stage: s, partition: partition})
 			default:
@@ -107,10 +110,24 @@ func (t *term) runStages(b *batch, ordered bool) error {
 	return context.Cause(b.ctx)
 }
 
+// runBoltTask takes no worker from the pool: a bolt's tasks often wait on I/O, and all of them are to run at once.
+func (t *term) runBoltTask(b *batch, s *stage, partition int) {
+	w := t.boltWorkers.take(t.program, newWorker)
+	defer t.boltWorkers.put(w)
+	if err := w.runStage(b.ctx, b.memory, s, partition); err != nil {
+		b.fail(err)
+	}
+}
+
 // commit takes a batch through the ordered phase and into the log.
 func (t *term) commit(b *batch) (err error) {
 	defer catch(&err)
 	t.ledger.Begin()
+	if t.program.commits {
+		if err := t.ledger.Prepare(b.ctx, b.open); err != nil {
+			return err
+		}
+	}
 	if err := t.runStages(b, true); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -11,22 +12,33 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// An exchange keeps a node's rows for the next stage: each in its own partition, or after a shuffle in that of its key.
+// An exchange keeps a node's rows for the next stage: each in its own partition, or where a shuffle sends it.
 type exchange struct {
 	worker    *worker
 	from      *node
 	to        *stage
 	blockRows int
+	fields    tuple.Schema
+	places    []int
+	copies    []bool // whether a field's bytes end before the next stage has done with them
 	keyPlaces []int
 	key       keyer
 	rows      [][]int32 // by partition
+	turn      int       // the partition that an even shuffle serves next
 	all       counting
 }
 
-func newExchange(w *worker, from *node, to *stage) *exchange {
-	e := &exchange{worker: w, from: from, to: to, blockRows: 2 * spouts.ChunkRows, rows: make([][]int32, to.width)}
-	if to.serial {
+func newExchange(w *worker, from, to *node) *exchange {
+	e := &exchange{
+		worker: w, from: from, to: to.stage, blockRows: 2 * spouts.ChunkRows, fields: to.arrives(), rows: make([][]int32, to.stage.width),
+	}
+	if e.to.serial {
 		e.blockRows = ledger.MaxKeys // Each block may cost a round trip to the store.
+	}
+	for _, field := range e.fields {
+		at := from.Schema.Index(field.Name)
+		lasts := from.lives[at]
+		e.places, e.copies = append(e.places, at), append(e.copies, lasts == thisChunk || lasts == thisBatch && to.Op == plan.Bolt)
 	}
 	if from.Op == plan.Shuffle {
 		for _, field := range from.Fields {
@@ -38,23 +50,37 @@ func newExchange(w *worker, from *node, to *stage) *exchange {
 }
 
 func (e *exchange) push(c chunk) error {
-	if e.to.width == 1 {
-		e.send(c, 0, e.all.upTo(c.rows))
-		return nil
-	}
-	if e.from.Op != plan.Shuffle {
+	switch {
+	case e.from.Op != plan.Shuffle:
 		e.send(c, e.worker.partition, e.all.upTo(c.rows))
-		return nil
+	case e.from.Routing == plan.ToAll:
+		for to := range e.to.width {
+			e.send(c, to, e.all.upTo(c.rows))
+		}
+	case e.to.width == 1 || e.from.Routing == plan.ByKey && len(e.keyPlaces) == 0:
+		e.send(c, 0, e.all.upTo(c.rows))
+	case e.from.Routing == plan.Evenly:
+		for rows := range slices.Chunk(e.all.upTo(c.rows), (c.rows-1)/e.to.width+1) {
+			e.send(c, e.turn, rows)
+			e.turn = (e.turn + 1) % e.to.width
+		}
+	default:
+		return e.sendByKey(c)
 	}
-	for i := range e.rows {
-		e.rows[i] = e.rows[i][:0]
-	}
+	return nil
+}
+
+func (e *exchange) sendByKey(c chunk) error {
 	c.pick(e.key.columns, e.keyPlaces)
 	keys, bad, err := e.key.forGrouping(c.rows)
 	if err != nil {
 		return e.from.failed(c.placeOf(bad), err)
 	}
+	for i := range e.rows {
+		e.rows[i] = e.rows[i][:0]
+	}
 	for row, key := range keys {
+		// Committers may store by task, so this function must never change.
 		to := uint64(0)
 		if !e.key.isNull(row) {
 			to = xxhash.Sum64String(key) >> 32 * uint64(e.to.width) >> 32
@@ -69,13 +95,13 @@ func (e *exchange) push(c chunk) error {
 
 func (e *exchange) send(c chunk, to int, rows []int32) {
 	m := e.worker.memory
-	lane := &m.into(e.to, to)[e.worker.partition]
+	lane := &m.into(e.to, to)[e.to.senders[e.from]+e.worker.partition]
 	for len(rows) > 0 {
-		b := lane.open(e.from.Schema, e.blockRows)
+		b := lane.open(e.fields, e.blockRows)
 		n, size := min(len(rows), e.blockRows-b.rows), 0
 		for i, column := range b.columns {
-			column.Gather(c.columns[i], rows[:n])
-			if size += n * int(column.Type().Size()); e.from.lives[i] == thisChunk {
+			column.Gather(c.columns[e.places[i]], rows[:n])
+			if size += n * int(column.Type().Size()); e.copies[i] {
 				size += column.Detach(b.rows)
 			} else {
 				size += textBytes(column, b.rows)

@@ -42,17 +42,10 @@ func (k *kernel) try(ctx context.Context, in chunk) (rows int, err error) {
 	defer catch(&err)
 	call := &k.call
 	call.Rows, call.From, call.Row = in.rows, call.From[:0], -1
-	in.pick(call.In, k.places)
-	for i, field := range k.function.In {
-		if field.Nullable {
-			continue
+	if in.rows > 0 {
+		if err := k.load(in); err != nil {
+			return 0, err
 		}
-		if call.Row = call.In[i].FirstNull(); call.Row >= 0 {
-			return 0, ops.Reject(fmt.Errorf("the field %q is null: drop such rows with ops.FilterNull, or read it as a pointer", field.Name))
-		}
-	}
-	for _, i := range k.copies {
-		call.In[i].Detach(0)
 	}
 	for _, out := range call.Out {
 		if out != nil {
@@ -74,4 +67,21 @@ func (k *kernel) try(ctx context.Context, in chunk) (rows int, err error) {
 		}
 	}
 	return rows, nil
+}
+
+func (k *kernel) load(in chunk) error {
+	call := &k.call
+	in.pick(call.In, k.places)
+	for i, field := range k.function.In {
+		if field.Nullable {
+			continue
+		}
+		if call.Row = call.In[i].FirstNull(); call.Row >= 0 {
+			return ops.Reject(fmt.Errorf("the field %q is null: drop such rows with ops.FilterNull, or read it as a pointer", field.Name))
+		}
+	}
+	for _, i := range k.copies {
+		call.In[i].Detach(0)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/tuple"
 )
@@ -33,8 +34,8 @@ func newMemory(p *program) *memory {
 	m := &memory{groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
 	for _, n := range p.nodes {
 		m.groups[n.index] = make([]*groups, n.stage.width)
-		if n.input != nil && n.input.stage != n.stage {
-			m.lanes[n.index] = make([]lane, n.stage.width*n.input.stage.width)
+		if n == n.stage.nodes[0] {
+			m.lanes[n.index] = make([]lane, n.stage.width*n.stage.lanes)
 		}
 	}
 	return m
@@ -42,9 +43,7 @@ func newMemory(p *program) *memory {
 
 // into gives the lanes into one partition of a stage, by the sender's partition.
 func (m *memory) into(s *stage, partition int) []lane {
-	lanes := m.lanes[s.nodes[0].index]
-	senders := len(lanes) / s.width
-	return lanes[partition*senders:][:senders]
+	return m.lanes[s.nodes[0].index][partition*s.lanes:][:s.lanes]
 }
 
 func (m *memory) blocks(s *stage, partition int) iter.Seq[*block] {
@@ -65,7 +64,7 @@ func (m *memory) idle(s *stage, partition int) bool {
 		return false
 	}
 	for _, n := range s.nodes {
-		if g := m.groups[n.index][partition]; g != nil && g.totals.Len() > 0 || n.emitsIfEmpty(partition) {
+		if g := m.groups[n.index][partition]; g != nil && g.totals.Len() > 0 || n.emitsIfEmpty(partition) || n.Op == plan.Bolt {
 			return false
 		}
 	}

@@ -17,6 +17,8 @@ type program struct {
 	sources  []*node
 	requests map[string][]*stage
 	states   []*state
+	// commits says that there is a committer.
+	commits bool
 }
 
 type node struct {
@@ -47,6 +49,9 @@ type stage struct {
 	ordered bool
 	// serial says that the stage uses the ledger, which takes one caller at a time.
 	serial bool
+	// senders has the stage's inputs, each with the first of its lanes. lanes is their number into one partition.
+	senders map[*node]int
+	lanes   int
 }
 
 type state struct {
@@ -63,12 +68,16 @@ type state struct {
 func compile(p *plan.Plan, workers int) (*program, error) {
 	prog, nodes := &program{requests: map[string][]*stage{}}, map[*plan.Node]*node{}
 	for _, ps := range p.Stages {
-		s := &stage{index: ps.Index, ordered: ps.Ordered}
+		s := &stage{index: ps.Index, ordered: ps.Ordered, senders: map[*node]int{}}
 		for _, pn := range ps.Nodes {
 			n := &node{Node: pn, index: len(prog.nodes), input: nodes[pn.Input], stage: s}
-			if n.input != nil {
-				n.input.outputs = append(n.input.outputs, n)
+			for _, input := range pn.Inputs() {
+				from := nodes[input]
+				if from.outputs = append(from.outputs, n); from.stage != s {
+					s.senders[from], s.lanes = s.lanes, s.lanes+from.stage.width
+				}
 			}
+			prog.commits = prog.commits || n.Bolt.Commits
 			if err := prog.bindState(n, nodes); err != nil {
 				return nil, err
 			}
@@ -82,6 +91,8 @@ func compile(p *plan.Plan, workers int) (*program, error) {
 			continue
 		case first.input == nil:
 			s.width, prog.sources = workers, append(prog.sources, first)
+		case first.Op == plan.Bolt:
+			s.width = first.Tasks
 		case first.input.Op != plan.Shuffle:
 			s.width = first.input.stage.width
 		case len(first.input.Fields) == 0:
@@ -121,7 +132,7 @@ func (n *node) outputLives() []life {
 		case !isText(field.Type):
 		case n.Op == plan.Source && n.Spout.Info().Borrows:
 			lives[i] = thisChunk
-		case n.input == nil:
+		case n.input == nil || n.Op == plan.Bolt:
 		case n.Op == plan.Aggregate:
 			if n.Fields.Index(field.Name) >= 0 {
 				lives[i] = thisBatch
@@ -154,9 +165,17 @@ func isText(t reflect.Type) bool {
 func (n *node) places(fields tuple.Schema) []int {
 	places := make([]int, len(fields))
 	for i, field := range fields {
-		places[i] = n.input.Schema.Index(field.Name)
+		places[i] = n.arrives().Index(field.Name)
 	}
 	return places
+}
+
+// arrives is the fields that reach the node. A bolt gets only those that it reads, so that all its inputs are alike.
+func (n *node) arrives() tuple.Schema {
+	if n.Op == plan.Bolt {
+		return n.Bolt.In
+	}
+	return n.input.Schema
 }
 
 // mustCopy lists the function's inputs that it may keep for longer than they last.

@@ -18,17 +18,17 @@ type term struct {
 	ctx, intake context.Context
 	cancel      func()
 
-	streams []*stream
-	runs    chan run
-	tasks   chan task
-	events  chan commit.Event
-	writer  *worker // for the serial stages
+	streams     []*stream
+	runs        chan run
+	tasks       chan task
+	events      chan commit.Event
+	writer      *worker // for the serial stages
+	boltWorkers spares[*worker]
+	memories    spares[*memory]
 	// goroutines counts all but the workers, which outlast them.
 	goroutines, workers sync.WaitGroup
 
-	// These belong to the runner's goroutine.
-	batches map[int64]*batch
-	spare   []*memory
+	batches map[int64]*batch // only for the runner's goroutine
 }
 
 func (r *runner) startTerm(stop context.Context, positions ledger.Streams) *term {
@@ -77,11 +77,7 @@ func (t *term) start(txid int64) {
 	if before := t.batches[txid-1]; before != nil {
 		b.previous = before.committed
 	}
-	if n := len(t.spare); n > 0 {
-		b.memory, t.spare = t.spare[n-1], t.spare[:n-1]
-	} else {
-		b.memory = newMemory(t.program)
-	}
+	b.memory = t.memories.take(t.program, newMemory)
 	b.memory.attempt = spouts.Attempt{TxID: txid, Number: known.count}
 	t.batches[txid] = b
 	t.goroutines.Go(func() { t.process(b) })
@@ -102,7 +98,7 @@ func (t *term) retire(txid int64) *batch {
 	delete(t.batches, txid)
 	b.fail(nil)
 	close(b.committed)
-	t.spare = append(t.spare, b.memory)
+	t.memories.put(b.memory)
 	return b
 }
 

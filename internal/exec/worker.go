@@ -76,7 +76,7 @@ func (w *worker) step(n *node) step {
 		if out.stage == n.stage {
 			next = append(next, w.step(out))
 		} else {
-			next = append(next, newExchange(w, n, out.stage))
+			next = append(next, newExchange(w, n, out))
 		}
 	}
 	if w.query != nil && len(next) == 0 {
@@ -96,6 +96,8 @@ func (w *worker) step(n *node) step {
 		s = newAggregate(w, n, next)
 	case plan.Persist:
 		s = newPersist(w, n)
+	case plan.Bolt:
+		s = newBolt(w, n, next)
 	}
 	w.steps[n.index] = s
 	return s
