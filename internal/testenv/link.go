@@ -74,15 +74,20 @@ func (l *link) forwardRequests() {
 			if n == 0 {
 				return
 			}
-			trap := l.proxy.trap
-			if trap == nil || l.answered && !more {
+			trap, gate := l.proxy.trap, l.proxy.gate
+			watched := trap != nil || gate != nil
+			if !watched || l.answered && !more {
 				request = request[:0]
 			}
 			l.answered, more = false, n == len(chunk)
-			if trap != nil && l.trap == nil {
-				if request = append(request, chunk[:n]...); trap.match(request) {
-					l.trap, l.proxy.trap = trap, nil
-				}
+			if !watched || l.trap != nil {
+				return
+			}
+			if request = append(request, chunk[:n]...); trap != nil && trap.match(request) {
+				l.trap, l.proxy.trap = trap, nil
+			} else if gate != nil && gate.match(request) {
+				gate.holdLocked(l)
+				request = request[:0] // or it would match the next gate too
 			}
 		})
 		if !open || err != nil {

@@ -35,4 +35,10 @@ func reservePort(t testing.TB) string {
 	return ""
 }
 
+// FreeAddr returns a loopback address that no other test gets while this one runs.
+func FreeAddr(t testing.TB) string {
+	t.Helper()
+	return loopback(reservePort(t))
+}
+
 func loopback(port string) string { return "127.0.0.1:" + port }

@@ -21,6 +21,7 @@ type Proxy struct {
 	links    map[*link]struct{}
 	held     bool
 	trap     *trap
+	gate     *Gate
 }
 
 // trap is a pending [Proxy.CutAfter].
