@@ -36,7 +36,12 @@ func (l *Ledger) Announce(ctx context.Context, open Streams) error {
 	}
 	next := l.log
 	next.Open = open
-	return l.writeLog(ctx, next, false)
+	l.tried = next
+	if err := l.writeLog(ctx, next, false); err != nil {
+		return err
+	}
+	l.told = next
+	return nil
 }
 
 // Commit writes what is staged, and then logs the batch with the positions after it. It announces open first, unless
@@ -59,7 +64,8 @@ func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 
 	// The last write to the log's own shard can carry the log.
 	var last *shardCommit
-	if at := slices.IndexFunc(work, func(c *shardCommit) bool { return c.index == 0 && c.store.Store == l.cfg.Log }); at >= 0 {
+	besideLog := func(c *shardCommit) bool { return c.index == 0 && l.holdsLog(c.store) }
+	if at := slices.IndexFunc(work, besideLog); at >= 0 {
 		last = work[at].takeLast()
 	}
 	oneStep := len(work) == 0 || len(work) == 1 && len(work[0].writes) == 0 && last.store.info.Atomic
@@ -67,11 +73,17 @@ func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 		if err := l.Announce(ctx, open); err != nil {
 			return err
 		}
-		if err := atOnce(ctx, work, func(ctx context.Context, c *shardCommit) error { return c.run(ctx, nil) }); err != nil {
+		err := atOnce(ctx, work, func(ctx context.Context, c *shardCommit) error {
+			if besideLog(c) {
+				return c.run(ctx, nil, l.logGuard()) // A rollback may lose the log's last write, and leave the head as it is.
+			}
+			return c.run(ctx, nil)
+		})
+		if err != nil {
 			return err
 		}
 	}
-	if last == nil {
+	if l.tried = next; last == nil {
 		if err := l.writeLog(ctx, next, true); err != nil {
 			return err
 		}
@@ -82,6 +94,7 @@ func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 		}
 		l.log, l.logData = next, puts[0].Value
 	}
+	l.told = next
 	return l.publishMarks(ctx)
 }
 
@@ -90,34 +103,19 @@ func (l *Ledger) logGuard() states.Guard { return states.Guard{Key: l.lane.log()
 // logPuts gives the log and, if asked for and the log's store has states, that store's mark.
 func (l *Ledger) logPuts(next logRecord, withMark bool) []states.Put {
 	puts := []states.Put{{Key: l.lane.log(), Value: encode(next)}}
-	for _, s := range l.stores {
-		if withMark && s.Store == l.cfg.Log {
-			puts = append(puts, l.markPut(next, s))
-		}
+	if withMark && slices.ContainsFunc(l.stores, l.holdsLog) {
+		puts = append(puts, l.markPut(next))
 	}
 	return puts
 }
 
-func (l *Ledger) markPut(log logRecord, s *store) states.Put {
-	return states.Put{Key: l.lane.mark(), Value: encode(markRecord{log.Job, log.TxID, log.Stores[s.id]})}
-}
+func (l *Ledger) holdsLog(s *store) bool { return s.Store == l.cfg.Log }
 
-func (l *Ledger) writeLog(ctx context.Context, next logRecord, withMark bool) error {
+func (l *Ledger) writeLog(ctx context.Context, next logRecord, withMark bool, guards ...states.Guard) error {
 	puts := l.logPuts(next, withMark)
-	if err := l.cfg.Log.Write(ctx, 0, []states.Guard{l.logGuard()}, puts); err != nil {
+	if err := l.cfg.Log.Write(ctx, 0, append(guards, l.logGuard()), puts); err != nil {
 		return fmt.Errorf("writing the batch log: %w", err)
 	}
 	l.log, l.logData = next, puts[0].Value
 	return nil
-}
-
-// publishMarks tells the stores that do not hold the log how far it is.
-func (l *Ledger) publishMarks(ctx context.Context) error {
-	return atOnce(ctx, l.stores, func(ctx context.Context, s *store) error {
-		if s.Store == l.cfg.Log {
-			return nil
-		}
-		first := s.shards[0]
-		return first.explain(s.Write(ctx, 0, []states.Guard{first.guard()}, []states.Put{l.markPut(l.log, s)}))
-	})
 }

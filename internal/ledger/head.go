@@ -23,6 +23,9 @@ type head struct {
 	Epoch epoch    `json:"epoch"`
 	Stamp stamp    `json:"stamp"`
 	Undo  undoList `json:"undo,omitzero"`
+	// Undone is the highest txid that an undo may have left in a key. Only a log that has gone back is further below it
+	// than by one.
+	Undone int64 `json:"undone,omitempty"`
 }
 
 // An undoList leads from a shard's stamp back to the one that it had before its latest txid.
@@ -56,11 +59,11 @@ func (h head) against(committed stamp) verdict {
 
 // howAstray names the likely cause of that verdict.
 func (h head) howAstray(txid int64) string {
-	switch {
+	switch at := max(h.Undo.TxID, h.Undone-1); {
 	case h.Job == "":
 		return fmt.Sprintf("has no trace of txid %d: it was flushed, restarted without persistence, or evicts keys", txid)
-	case h.Undo.TxID > txid:
-		return fmt.Sprintf("is at txid %d, but the log only at %d: the log was rolled back, by a failover or a restore", h.Undo.TxID, txid)
+	case at > txid:
+		return fmt.Sprintf("is at txid %d, but the log only at %d: the log was rolled back, by a failover or a restore", at, txid)
 	}
 	return fmt.Sprintf("lacks writes that the log had taken by txid %d: it was rolled back, by a failover or a restore", txid)
 }

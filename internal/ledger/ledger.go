@@ -33,6 +33,7 @@ type StateConfig struct {
 //
 //   - No shard is written before it has been fenced with the epoch that the log holds, and brought back to the log's
 //     stamp.
+//   - No shard is undone unless the log has still held our epoch after the shard was fenced.
 //   - A key is in its shard's undo list no later than it is written.
 //   - The log takes a txid only after every shard has all of it, and each store's mark has the txid before any shard
 //     gets the next.
@@ -50,6 +51,8 @@ type Ledger struct {
 	highest int64   // the highest epoch counter seen or tried
 	serial  int64   // of the last stamp
 	begun   Streams // what the spouts of new streams have said
+	// The caller has seen the log as told, and may have moved it to tried. A take-over that fails changes neither.
+	told, tried logRecord
 }
 
 // A store is one that holds states.
@@ -59,6 +62,7 @@ type store struct {
 	id     string
 	shards []*shard
 	states []*State
+	mark   []byte // as last read or written, unless the store holds the log
 }
 
 // New makes a ledger, with an owner id of its own. It does no I/O.

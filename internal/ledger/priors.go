@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/gotrident/go-trident/states"
 )
@@ -15,11 +14,8 @@ type priors struct {
 	entries  map[string][]byte
 }
 
-// prior gives the committed value of a transactional key that holds the txid after the pinned one.
+// prior gives the committed value of a transactional key that holds the txid of the undo list.
 func (r *read) prior(ctx context.Context, shard int, list undoList, key string) ([]byte, error) {
-	if list.TxID != r.pin.mark.TxID+1 {
-		return nil, fmt.Errorf("%w, or key %.200q was written by something else", ErrMoved, r.name+":"+key)
-	}
 	for {
 		stored, found, fetched := r.findPrior(shard, list.First, key)
 		if found {

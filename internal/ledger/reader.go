@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -70,19 +69,6 @@ func (r *Reader) remember(record *stateRecord) {
 	r.record = record
 }
 
-// A View is the txid that a read has pinned. Its zero value pins the last commit at its first use.
-type View struct {
-	// AtLeast is a txid that is known to have committed. A store that has no record of it is an error, not empty.
-	AtLeast int64
-	pins    []pin
-}
-
-type pin struct {
-	store states.Store
-	mark  markRecord
-	data  []byte
-}
-
 // Get appends to dst each key's value as of the view's txid, or nil where it has none. The state has the given shape.
 func (r *Reader) Get(ctx context.Context, view *View, shape Shape, dst [][]byte, keys []string) ([][]byte, error) {
 	first := len(dst)
@@ -90,7 +76,7 @@ func (r *Reader) Get(ctx context.Context, view *View, shape Shape, dst [][]byte,
 	record, err := r.describe(ctx)
 	if record == nil {
 		if err == nil {
-			err = r.absent(view)
+			err = r.absent(ctx, view)
 		}
 		return dst, err
 	}
@@ -108,20 +94,40 @@ func (r *Reader) Get(ctx context.Context, view *View, shape Shape, dst [][]byte,
 	}
 	if errors.Is(err, errUnmarked) {
 		r.remember(nil)
-		err = r.absent(view)
+		err = r.absent(ctx, view)
 	}
 	return dst, err
 }
 
 // absent is the outcome of reading a state that its store does not know.
-func (r *Reader) absent(view *View) error {
+func (r *Reader) absent(ctx context.Context, view *View) error {
 	if view.AtLeast > 0 {
-		return lost("txid %d has committed, but %s has no record of state %q", view.AtLeast, r.info.Name, r.name)
+		return r.gone(view.AtLeast)
 	}
-	return nil
+	view.absent = append(view.absent, r)
+	return view.checkAbsent(ctx)
 }
 
-var errUnmarked = errors.New("the store has no mark")
+func (r *Reader) gone(txid int64) error {
+	return lost("txid %d has committed, but %s has no record of state %q", txid, r.info.Name, r.name)
+}
+
+// marked reports whether the state's store knows it.
+func (r *Reader) marked(ctx context.Context) (bool, error) {
+	record, err := r.describe(ctx)
+	if record == nil {
+		return false, err
+	}
+	key := onlyLane(record.Topology).mark()
+	data, err := getOne(ctx, r.store, 0, key)
+	if err != nil {
+		return false, err
+	}
+	mark, err := decode[markRecord](key, data)
+	return mark != nil && mark.States[r.name] != stateEntry{}, err
+}
+
+var errUnmarked = errors.New("the state is in no mark")
 
 // A read is one call of Get.
 type read struct {
@@ -129,22 +135,16 @@ type read struct {
 	record *stateRecord
 	lane   lane
 	view   *View
-	pin    *pin
 	keys   []string
 	values [][]byte
 }
 
 func (r *read) get(ctx context.Context, shards []shardRead) error {
-	for i := range r.view.pins {
-		if r.view.pins[i].store == r.store {
-			r.pin = &r.view.pins[i]
-		}
-	}
 	// One atomic read of shard 0 can pin the txid too, and is never passed by a commit.
-	if r.pin == nil && (len(shards) > 1 || shards[0].shard != 0 || !r.info.Atomic) {
+	if r.view.mark == nil && (len(shards) > 1 || shards[0].shard != 0 || !r.info.Atomic) {
 		data, err := getOne(ctx, r.store, 0, r.lane.mark())
 		if err == nil {
-			err = r.pinTo(data)
+			err = r.view.pin(ctx, r.store, r.lane, data)
 		}
 		if err != nil {
 			return err
@@ -153,32 +153,29 @@ func (r *read) get(ctx context.Context, shards []shardRead) error {
 	return atOnce(ctx, shards, r.getShard)
 }
 
-func (r *read) pinTo(data []byte) error {
-	mark, err := decode[markRecord](r.lane.mark(), data)
-	switch {
-	case err != nil:
-		return err
-	case mark == nil:
-		return errUnmarked
-	case mark.Job != r.record.Job || len(mark.Stamps) != r.info.Shards:
+// stamp is the one that a shard had at the pinned txid.
+func (r *read) stamp(shard int) (stamp, error) {
+	mark := r.view.mark
+	entry, known := mark.States[r.name]
+	switch stamps := mark.Stores[entry.Store]; {
+	case mark.Job != r.record.Job || known && len(stamps) != r.info.Shards:
 		r.remember(nil)
-		return fmt.Errorf("%w: it belongs to another job than before", ErrMoved)
-	case len(r.view.pins) > 0 && r.view.pins[0].mark.TxID != mark.TxID:
-		return ErrMoved
+		return "", fmt.Errorf("%w: it belongs to another job than before", ErrMoved)
+	case !known:
+		return "", errUnmarked
+	default:
+		return stamps[shard], nil
 	}
-	r.view.pins = append(r.view.pins, pin{r.store, *mark, data})
-	r.pin = &r.view.pins[len(r.view.pins)-1]
-	return nil
 }
 
 func (r *read) getShard(ctx context.Context, s shardRead) error {
-	keys := append(s.keys(r.name, r.keys), r.lane.head())
-	if r.pin == nil {
+	keys, pinning := append(s.keys(r.name, r.keys), r.lane.head()), r.view.mark == nil
+	if pinning {
 		keys = append(keys, r.lane.mark())
 	}
 	data, err := r.store.Get(ctx, s.shard, keys)
-	if err == nil && r.pin == nil {
-		err = r.pinTo(data[len(s.rows)+1])
+	if err == nil && pinning {
+		err = r.view.pin(ctx, r.store, r.lane, data[len(s.rows)+1])
 	}
 	if err != nil {
 		return err
@@ -187,38 +184,34 @@ func (r *read) getShard(ctx context.Context, s shardRead) error {
 	if err != nil {
 		return err
 	}
-	pinned := r.pin.mark.TxID
-	if h.against(r.pin.mark.Stamps[s.shard]) == astray {
-		return r.unlessMoved(ctx, lost("%s %s", shardName(r.info, s.shard), h.howAstray(pinned)))
-	}
-	for i, row := range s.rows {
-		entry, err := r.kind.ParseEntry(data[i])
-		switch {
-		case err != nil:
-			return BadValue(r.name, r.keys[row], err)
-		case entry.TxID <= pinned:
-			r.values[row] = entry.Value
-		case entry.TxID > pinned+1:
-			return r.unlessMoved(ctx, BadValue(r.name, r.keys[row], fmt.Errorf("it has txid %d, but the job is at %d", entry.TxID, pinned)))
-		case r.kind == states.Opaque:
-			r.values[row] = entry.Previous
-		default:
-			if r.values[row], err = r.prior(ctx, s.shard, h.Undo, r.keys[row]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// unlessMoved returns the error only if no commit since the pin can explain it.
-func (r *read) unlessMoved(ctx context.Context, otherwise error) error {
-	data, err := getOne(ctx, r.store, 0, r.lane.mark())
+	committed, err := r.stamp(s.shard)
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(data, r.pin.data) {
-		return ErrMoved
+	pinned, verdict := r.view.mark.TxID, h.against(committed)
+	if verdict == astray {
+		return r.view.unlessMoved(ctx, lost("%s %s", shardName(r.info, s.shard), h.howAstray(pinned)))
 	}
-	return otherwise
+	for i, row := range s.rows {
+		entry, err := r.kind.ParseEntry(data[i])
+		// That txid is the one after the pinned one, unless batches have missed the shard, or it has lost an undo.
+		inUndoList := verdict == dirty && entry.TxID == h.Undo.TxID
+		switch {
+		case err != nil:
+			return BadValue(r.name, r.keys[row], err)
+		case inUndoList && r.kind == states.Transactional:
+			if r.values[row], err = r.prior(ctx, s.shard, h.Undo, r.keys[row]); err != nil {
+				return err
+			}
+		case inUndoList || entry.TxID == pinned+1 && r.kind == states.Opaque:
+			r.values[row] = entry.Previous
+		case entry.TxID <= pinned:
+			r.values[row] = entry.Value
+		case entry.TxID == pinned+1 && !r.info.Atomic:
+			return fmt.Errorf("%w, or key %.200q was written by something else", ErrMoved, r.name+":"+r.keys[row])
+		default:
+			return r.view.unlessMoved(ctx, BadValue(r.name, r.keys[row], fmt.Errorf("it has txid %d, but the job is at %d", entry.TxID, pinned)))
+		}
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -68,6 +69,14 @@ type logRecord struct {
 	States map[string]stateEntry `json:"states"`
 }
 
+// samePlace reports whether two logs have the same commit and the same open batch, whoever owns them.
+func (r logRecord) samePlace(other logRecord) bool {
+	place := func(r logRecord) []byte {
+		return encode(logRecord{Job: r.Job, TxID: r.TxID, Streams: r.Streams, Open: r.Open})
+	}
+	return bytes.Equal(place(r), place(other))
+}
+
 // Streams has positions by the name of their stream.
 type Streams map[string]spouts.Positions
 
@@ -80,10 +89,12 @@ type stateEntry struct {
 }
 
 // A markRecord is what readers need of the log. Each store has one in shard 0, so a reader needs no other store.
+// It covers all the job's stores, so that a query of several needs only one mark: they do not move at the same moment.
 type markRecord struct {
-	Job    string  `json:"job"` // the id
-	TxID   int64   `json:"txid"`
-	Stamps []stamp `json:"stamps"`
+	Job    string                `json:"job"` // the id
+	TxID   int64                 `json:"txid"`
+	Stores map[string][]stamp    `json:"stores"`
+	States map[string]stateEntry `json:"states"`
 }
 
 // A stateRecord ties a state's keys to one job and one shape. It lies in shard 0 of the state's store.

@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -29,6 +31,12 @@ func (l *Ledger) survey(ctx context.Context, log logRecord) (logRecord, error) {
 	}
 	for _, state := range l.states {
 		highest, err := l.checkState(ctx, state, log)
+		if errors.Is(err, ErrIncompatible) {
+			// The keys may be those of an owner whose log is lost, written since the heads were read.
+			if cause := l.identify(ctx, state.store, log); cause != nil {
+				err = cause
+			}
+		}
 		if err != nil {
 			return next, err
 		}
@@ -51,7 +59,8 @@ func (l *Ledger) survey(ctx context.Context, log logRecord) (logRecord, error) {
 	return next, l.surveyStreams(ctx, &next)
 }
 
-// identify reads a store's heads, and from them its id. A store that the job has not used gets a new one.
+// identify reads a store's heads, and from them its id. A store that the job has not used is named after its
+// first state, so that owners who race for it agree.
 func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
 	if err := atOnce(ctx, s.shards, func(ctx context.Context, s *shard) error { return s.readHead(ctx) }); err != nil {
 		return err
@@ -62,10 +71,18 @@ func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
 		case h.Job != log.Job && h.Stamp != "":
 			return lost("%v holds writes of an earlier job named %q, whose batch log is gone or in another store", shard, l.cfg.Topology)
 		case h.Job != log.Job:
-		case s.id != "" && s.id != h.Store:
+		case log.Stores[h.Store] == nil && h.Stamp != "":
+			return lost("%v %s", shard, h.howAstray(log.TxID))
+		case log.Stores[h.Store] == nil:
+			// Take-overs that did not finish, of topologies that differed, may have given each shard another id.
+			s.id = cmp.Or(s.id, h.Store)
+		case log.Stores[s.id] != nil && s.id != h.Store:
 			return incompatible("%v was part of another store: list the servers as before", shard)
 		default:
-			s.id, l.highest = h.Store, max(l.highest, h.Epoch.N)
+			s.id = h.Store
+		}
+		if shard.head.Job == log.Job {
+			l.highest = max(l.highest, shard.head.Epoch.N)
 		}
 	}
 	if stamps := log.Stores[s.id]; stamps != nil && len(stamps) != len(s.shards) {
@@ -73,7 +90,7 @@ func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
 			s.info.Name, s.states[0].Name, len(stamps), len(s.shards))
 	}
 	if s.id == "" {
-		s.id = newID()
+		s.id = s.states[0].Name
 	}
 	return nil
 }
@@ -118,6 +135,19 @@ func (l *Ledger) claimStates(ctx context.Context) error {
 		if err := state.store.Write(ctx, 0, guards, []states.Put{{Key: key, Value: record}}); err != nil {
 			return first.explain(err)
 		}
+		state.record = record
 	}
 	return nil
+}
+
+// restoredGuards require what a take-over has written to the log's own shard. A rollback may lose that, and leave the
+// log as it is.
+func (l *Ledger) restoredGuards() (guards []states.Guard) {
+	if at := slices.IndexFunc(l.stores, l.holdsLog); at >= 0 {
+		guards = append(guards, l.stores[at].shards[0].guard())
+		for _, state := range l.stores[at].states {
+			guards = append(guards, states.Guard{Key: stateKey(state.Name), Value: state.record})
+		}
+	}
+	return guards
 }

@@ -25,7 +25,6 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 	for _, state := range l.states {
 		state.cache.clear()
 	}
-	before := l.log
 	found, err := l.readLog(ctx)
 	if err != nil {
 		return Resume{}, err
@@ -36,13 +35,14 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 			return Resume{}, l.unlessOvertaken(ctx, found.log, err)
 		}
 	}
-	if found, err = l.raise(ctx, found); err != nil {
+	if err := l.raise(ctx, found); err != nil {
 		return Resume{}, err
 	}
 	if err := l.restore(ctx); err != nil {
 		return Resume{}, l.unlessOvertaken(ctx, l.log, err)
 	}
-	unbroken := found.log.Epoch.Owner == l.owner && found.log.Epoch.N >= before.Epoch.N && found.log.TxID >= before.TxID
+	unbroken := l.log.samePlace(l.told) || l.log.samePlace(l.tried)
+	l.told, l.tried = l.log, l.log
 	return Resume{l.log.TxID, l.log.Streams, l.log.Open, unbroken}, nil
 }
 
@@ -86,8 +86,8 @@ func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 // raceLimit bounds how often a take-over reads a record again because the owner before has written it in between.
 const raceLimit = 64
 
-// raise writes a new epoch to the log, and returns the log as it was at that moment.
-func (l *Ledger) raise(ctx context.Context, found foundLog) (foundLog, error) {
+// raise writes a new epoch to the log.
+func (l *Ledger) raise(ctx context.Context, found foundLog) error {
 	for races := 0; ; races++ {
 		next := found.log
 		l.highest = max(l.highest, next.Epoch.N) + 1
@@ -101,13 +101,13 @@ func (l *Ledger) raise(ctx context.Context, found foundLog) (foundLog, error) {
 		err := l.cfg.Log.Write(ctx, 0, guards, puts)
 		if err == nil {
 			l.log, l.logData, l.serial = next, puts[0].Value, 0
-			return found, nil
+			return nil
 		}
 		if !errors.Is(err, states.ErrConflict) || races == raceLimit {
-			return found, fmt.Errorf("taking over the batch log: %w", err)
+			return fmt.Errorf("taking over the batch log: %w", err)
 		}
 		if found, err = l.readLog(ctx); err != nil {
-			return found, err
+			return err
 		}
 	}
 }
@@ -125,11 +125,18 @@ func (l *Ledger) restore(ctx context.Context) error {
 	}
 	var toUndo []*shard
 	for _, s := range l.shards() {
-		switch s.head.against(next.Stores[s.store.id][s.index]) {
-		case astray:
+		switch verdict := s.head.against(next.Stores[s.store.id][s.index]); {
+		case verdict == astray || s.head.Undone > l.log.TxID+1:
 			return lost("%v %s", s, s.head.howAstray(l.log.TxID))
-		case dirty:
+		case verdict == dirty:
 			toUndo = append(toUndo, s)
+		}
+	}
+	if len(toUndo) > 0 {
+		// If a rollback took our epoch out of the log before the fence landed, the old owner has gone on, and what looks
+		// dirty may have committed.
+		if err := l.checkLog(ctx); err != nil {
+			return err
 		}
 	}
 	if err := atOnce(ctx, toUndo, func(ctx context.Context, s *shard) error { return s.undo(ctx, l.log.TxID) }); err != nil {
@@ -138,7 +145,10 @@ func (l *Ledger) restore(ctx context.Context) error {
 	if err := l.claimStates(ctx); err != nil {
 		return err
 	}
-	if err := l.writeLog(ctx, next, true); err != nil {
+	if err := l.writeLog(ctx, next, true, l.restoredGuards()...); err != nil {
+		return err
+	}
+	if err := l.readMarks(ctx); err != nil {
 		return err
 	}
 	return l.publishMarks(ctx)
@@ -146,11 +156,13 @@ func (l *Ledger) restore(ctx context.Context) error {
 
 // fence raises a shard's epoch to the log's, after which no earlier owner can write to it.
 func (s *shard) fence(ctx context.Context, log logRecord) error {
+	surveyed := s.head
 	for races := 0; ; races++ {
 		next := s.head
-		if next.Job == log.Job && next.Epoch.N >= log.Epoch.N {
+		renamed := next.Store != surveyed.Store && next.Store != s.store.id
+		if renamed || next.Job == log.Job && next.Epoch.N >= log.Epoch.N {
 			// Either we have been replaced, or the log has lost a take-over. The next one finds out which.
-			return fmt.Errorf("%v has seen a later take-over: %w", s, states.ErrConflict)
+			return fmt.Errorf("%v has seen another take-over: %w", s, states.ErrConflict)
 		}
 		next.Job, next.Store, next.Epoch = log.Job, s.store.id, log.Epoch
 		if err := s.write(ctx, next, s.puts[:0], 0); !errors.Is(err, states.ErrConflict) || races == raceLimit {

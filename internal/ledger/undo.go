@@ -27,6 +27,7 @@ func (s *shard) undo(ctx context.Context, committed int64) error {
 			}
 		}
 		next := s.head
+		next.Undone = max(next.Undone, min(list.TxID, committed+1))
 		next.Stamp = next.Epoch.stamp(-int64(n) - 1) // Commits have the positive serials.
 		if err := s.write(ctx, next, puts, len(puts)); err != nil {
 			return err

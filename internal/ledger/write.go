@@ -24,8 +24,11 @@ func (l *Ledger) planCommit(s *shard, txid int64) *shardCommit {
 	c := &shardCommit{shard: s, txid: txid}
 	for rest := s.changes; len(rest) > 0; {
 		n := 0
-		for size := 0; n < min(len(rest), MaxKeys) && size < maxWriteBytes; n++ {
+		for size := 0; n < min(len(rest), MaxKeys); n++ {
 			size += len(rest[n].key()) + len(rest[n].value()) + int(rest[n].priorSize)
+			if size > maxWriteBytes && n > 0 {
+				break
+			}
 		}
 		l.serial++
 		c.writes, rest = append(c.writes, write{l.log.Epoch.stamp(l.serial), rest[:n]}), rest[n:]

@@ -1,0 +1,132 @@
+package simulation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/states"
+)
+
+// A scenario is what a seed decides before the job starts.
+type scenario struct {
+	Spout spouts.Kind
+	// Kinds has the grouped state's kind, and the global state's if there is one.
+	Kinds []states.Kind
+	// Shards has an element for each store. The grouped state is in store 0.
+	Shards                []int
+	GlobalStore, LogStore int
+	Atomic                bool
+	// Stragglers says that a write may go on after its owner has failed or been replaced.
+	Stragglers bool
+	// LongKeys makes some keys so long that no two fit in one write.
+	LongKeys    bool
+	GlobalFirst bool // in the DRPC function
+
+	CacheBytes, BatchSize, MaxPending, Workers int
+	BatchDelay                                 time.Duration
+	// Odds has, for each fault that may happen, one in how many chances it takes.
+	Odds map[fault]int
+
+	words []string
+	input [][]record // by partition
+}
+
+// A record adds its weight to two words, so that it spans keys and shards, and to the global total for each.
+type record struct {
+	words  [2]int
+	weight int64
+}
+
+func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+// Each of two such keys takes more than half of a write.
+var padding = strings.Repeat("x", 256<<10)
+
+func newScenario(r *rand.Rand) scenario {
+	s := scenario{
+		Spout:       oneOf(r, spouts.Opaque, spouts.Transactional),
+		Shards:      []int{oneOf(r, 1, 1, 2, 3)},
+		Atomic:      r.IntN(5) > 0,
+		LongKeys:    r.IntN(20) == 0,
+		GlobalFirst: r.IntN(2) == 0,
+		CacheBytes:  oneOf(r, 0, 300, 64<<20),
+		BatchSize:   oneOf(r, 1, 2, 3, 5, 100),
+		MaxPending:  oneOf(r, 1, 2, 3),
+		Workers:     oneOf(r, 1, 1, 2, 3),
+		BatchDelay:  oneOf(r, 1100*time.Microsecond, 21100*time.Microsecond),
+		Odds:        map[fault]int{},
+	}
+	for range 1 + r.IntN(2) {
+		kind := states.Opaque
+		if r.IntN(8) == 0 {
+			kind = states.NonTransactional
+		} else if s.Spout == spouts.Transactional && r.IntN(3) > 0 {
+			kind = states.Transactional
+		}
+		s.Kinds = append(s.Kinds, kind)
+	}
+	another := func() int {
+		s.Shards = append(s.Shards, oneOf(r, 1, 1, 2))
+		return len(s.Shards) - 1
+	}
+	if len(s.Kinds) == 2 && r.IntN(2) == 0 {
+		s.GlobalStore = another()
+	}
+	if s.LogStore = oneOf(r, 0, s.GlobalStore); r.IntN(4) == 0 {
+		s.LogStore = another()
+	}
+	// Without atomic writes, a straggler is harmless only if it writes what the retry will.
+	s.Stragglers = s.Atomic || s.Spout == spouts.Transactional && s.exact() && r.IntN(2) == 0
+	s.chooseFaults(r)
+	s.chooseInput(r)
+	return s
+}
+
+// exact reports whether every state promises exactly once.
+func (s *scenario) exact() bool {
+	return s.Kinds[0] != states.NonTransactional && s.Kinds[len(s.Kinds)-1] != states.NonTransactional
+}
+
+// chooseFaults leaves many out, since one kind of fault often hides what another would show.
+func (s *scenario) chooseFaults(r *rand.Rand) {
+	some := func(share int, odds []int, faults ...fault) {
+		for _, f := range faults {
+			if r.IntN(100) < share {
+				s.Odds[f] = oneOf(r, odds...)
+			}
+		}
+	}
+	some(50, []int{8, 25}, failedBefore, lostReply, landedLate, landedTwice, stalled, spoutFailed)
+	some(50, []int{40, 120}, killed, stopped, rivalled)
+	if s.Atomic {
+		some(30, []int{30, 100}, rolledBackTogether)
+		some(30, []int{3, 10}, lostTakeOver)
+		some(12, []int{60, 150}, rolledBackShard, rolledBackLog)
+	}
+	some(4, []int{150}, flushed)
+}
+
+func (s *scenario) chooseInput(r *rand.Rand) {
+	for i := range 3 + r.IntN(6) {
+		if s.words = append(s.words, fmt.Sprint("w", i)); s.LongKeys && i < 3 {
+			s.words[i] += padding
+		}
+	}
+	s.input = make([][]record, 1+r.IntN(3))
+	for i := range 6 + r.IntN(12) {
+		// Each record has a digit of its own, so that no loss can make up for a repeat.
+		next := record{[2]int{r.IntN(len(s.words)), r.IntN(len(s.words))}, 1 << (3 * i)}
+		p := r.IntN(len(s.input))
+		s.input[p] = append(s.input[p], next)
+	}
+}
+
+func (s scenario) String() string {
+	return fmt.Sprintf("%v spout, states %v, shards %v, global state in store %d, log in store %d, atomic %t, stragglers %t, long keys %t, "+
+		"cache %d, batch size %d, pending %d, workers %d, odds %v",
+		s.Spout, s.Kinds, s.Shards, s.GlobalStore, s.LogStore, s.Atomic, s.Stragglers, s.LongKeys,
+		s.CacheBytes, s.BatchSize, s.MaxPending, s.Workers, s.Odds)
+}
