@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"os"
 
 	"github.com/gotrident/go-trident/ops"
@@ -51,11 +52,19 @@ func price(item Item) (Totals, error) {
 	if !known {
 		return Totals{}, ops.Reject(fmt.Errorf("no tax rate for region %q", item.Region))
 	}
+	if item.Quantity < 1 || item.Quantity > 1e6 || item.UnitCents < 0 || item.UnitCents > 1e9 {
+		return Totals{}, ops.Reject(fmt.Errorf("%d at %d cents is out of range", item.Quantity, item.UnitCents))
+	}
 	net := item.Quantity * item.UnitCents
 	return Totals{Net: net, Tax: (net*percent + 50) / 100}, nil
 }
 
-func add(a, b Totals) (Totals, error) { return Totals{a.Net + b.Net, a.Tax + b.Tax}, nil }
+func add(a, b Totals) (Totals, error) {
+	if a.Net > math.MaxInt64-b.Net {
+		return a, ops.ErrOverflow
+	}
+	return Totals{a.Net + b.Net, a.Tax + b.Tax}, nil
+}
 
 func main() {
 	sample := spouts.Fixed(raw,

@@ -13,6 +13,8 @@ import (
 	"os"
 	"os/signal"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -49,10 +51,12 @@ func run(ctx context.Context, out io.Writer, query string, files []string) error
 
 	top := trident.NewTopology("wordcount")
 	counts := top.NewStream("lines", spout).
+		Each(composed(line)).
 		Each(ops.Split(line, word)).
 		GroupBy(word).
 		PersistAggregate(state, ops.Count(count))
 	top.NewDRPCStream("words").
+		Each(composed(trident.Args)).
 		Each(ops.Split(trident.Args, word)).
 		StateQuery(counts, ops.MapGet(word, count)).
 		Each(ops.FilterNull(count)).
@@ -83,4 +87,11 @@ func run(ctx context.Context, out io.Writer, query string, files []string) error
 	}
 	_, err = fmt.Fprintf(out, "\nDRPC words(%q):\n%s\n", query, reply)
 	return err
+}
+
+// composed makes one word of "café", whether its accent is part of the letter or follows it.
+func composed(text trident.Field[string]) ops.Function {
+	f := ops.Map(text, text, norm.NFC.String)
+	f.Name, f.Borrows = "NFC", true // It keeps no line, so none need be copied.
+	return f
 }
