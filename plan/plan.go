@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/gotrident/go-trident/states"
@@ -49,7 +48,7 @@ func Build(graph Graph, rules Rules) (*Plan, error) {
 	found := append(g.infer(), g.checkShape()...)
 	found = append(found, p.checkStates(g)...)
 	if found = append(found, p.checkCommitters(g)...); len(found) > 0 {
-		return nil, errors.Join(found...)
+		return nil, g.inOrder(found)
 	}
 	for i, rule := range []func(*Graph){pushFilters, dropShuffles, aggregatePartially, pruneFields, fuse} {
 		if rules&(1<<i) == 0 {
@@ -57,7 +56,7 @@ func Build(graph Graph, rules Rules) (*Plan, error) {
 		}
 		rule(g)
 		if found := g.infer(); len(found) > 0 {
-			return nil, fmt.Errorf("rule %d broke the plan, which is a bug in the planner: %w", i+1, errors.Join(found...))
+			return nil, fmt.Errorf("rule %d broke the plan, which is a bug in the planner: %w", i+1, g.inOrder(found))
 		}
 	}
 	g.markRead()

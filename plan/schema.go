@@ -127,7 +127,11 @@ func (c checker) key(who string) tuple.Schema {
 }
 
 func (c checker) aggregate() tuple.Schema {
-	keys := c.key("GroupBy")
+	grouping := *c.Node
+	if c.Input.Op == Shuffle {
+		grouping.Site = c.Input.Site // That is the line of the GroupBy.
+	}
+	keys := checker{&grouping, c.found}.key("GroupBy")
 	init := c.Combiner.Init
 	if !c.usable(init) {
 		return keys

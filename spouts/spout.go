@@ -76,7 +76,7 @@ type Span struct {
 // A Source is an open spout. Its methods are called from one goroutine at a time.
 type Source interface {
 	// Next waits for the next piece, of at most limit records unless the spout cuts its own batches. Each
-	// partition's pieces come in order. At the end of the input it returns io.EOF.
+	// partition's pieces come in order. At the end of the input it returns io.EOF itself, not wrapped.
 	Next(ctx context.Context, limit int) (Piece, error)
 	// Close ends the source's goroutines and connections. Every piece has been released by then.
 	Close() error

@@ -93,6 +93,13 @@ var stories = map[string]string{
 		failed 2 retry x => drop 2, takeover 100ms (retry)
 		tookover 1 => start 2
 		failed 2 retry x => drop 2, finish (gave up after try 3: retry)`,
+	"nor with a batch that fails at another record each time": `
+		tookover 0 => start 1
+		failed 1 retry x => drop 1, takeover 0s (retry)
+		tookover 0 => start 1
+		failed 1 retry y => drop 1, takeover 100ms (retry)
+		tookover 0 => start 1
+		failed 1 retry z => drop 1, finish (gave up after try 3: retry)`,
 	"a stop commits what is open": `
 		tookover 0 => start 1
 		stopping =>

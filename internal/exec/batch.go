@@ -67,7 +67,7 @@ func (t *term) work(w *worker, index int) {
 		if err != nil {
 			b.fail(err)
 		}
-		release(next.piece)
+		release(t.cfg.Logger, next.piece)
 		b.tasks.Done()
 	}
 }

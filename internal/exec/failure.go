@@ -49,6 +49,11 @@ func catch(err *error) {
 	}
 }
 
+func safely(f func() error) (err error) {
+	defer catch(&err)
+	return f()
+}
+
 type panicError struct {
 	cause any
 	stack []byte

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 	"time"
@@ -93,10 +91,11 @@ func (t *term) ask() (some bool) {
 // take hands a run's pieces to the workers.
 func (t *term) take(b *batch, r run) error {
 	s := r.stream
-	if s.ended = errors.Is(r.err, io.EOF); r.err != nil && !s.ended {
-		release(r.pieces...)
+	if r.err != nil {
+		release(s.logger, r.pieces...)
 		return s.node.failed("", r.err)
 	}
+	s.ended = len(r.pieces) == 0
 	for _, piece := range r.pieces {
 		t.begin(b)
 		if piece.End != nil {
@@ -106,7 +105,7 @@ func (t *term) take(b *batch, r run) error {
 		s.taken += piece.Records
 		s.full, s.behind = piece.Cut == spouts.MustCut || s.taken >= t.cfg.BatchSize, piece.Behind
 		if piece.Emit == nil {
-			release(piece)
+			release(s.logger, piece)
 		} else {
 			t.submit(task{batch: b, source: s.node, piece: piece})
 		}

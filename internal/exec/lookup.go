@@ -36,7 +36,7 @@ func (l *lookup) Get(ctx context.Context, key []*tuple.Column, rows int, values 
 	first := values.Len()
 	values.AppendZeros(rows)
 	for row, value := range l.found {
-		if err := l.state.codec.Decode(value, values, first+row); err != nil {
+		if err := l.state.decode(value, values, first+row); err != nil {
 			return ledger.BadValue(l.state.name, keys[row], err)
 		}
 	}

@@ -60,7 +60,7 @@ func (p *persist) push(in chunk) error {
 	}
 
 	for i, row := range p.rows {
-		if p.value, err = p.state.codec.Encode(p.value[:0], p.totals, i); err != nil {
+		if p.value, err = p.state.encode(p.value[:0], p.totals, i); err != nil {
 			return p.failed(keys, i, fmt.Errorf("its new value cannot be stored: %w", err))
 		}
 		entry := states.Entry{TxID: p.worker.memory.attempt.TxID, Value: p.value}
@@ -94,7 +94,7 @@ func (p *persist) loadBases(keys []string) error {
 	p.totals.Reset()
 	p.totals.AppendZeros(len(p.rows))
 	for i, base := range p.bases {
-		if err := p.state.codec.Decode(base, p.totals, i); err != nil {
+		if err := p.state.decode(base, p.totals, i); err != nil {
 			return ledger.BadValue(p.state.name, keys[p.rows[i]], err)
 		}
 	}

@@ -1,12 +1,11 @@
 package exec
 
 import (
+	"cmp"
 	"reflect"
 
-	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/plan"
-	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
 
@@ -54,19 +53,16 @@ type stage struct {
 	lanes   int
 }
 
-type state struct {
-	index  int
-	name   string
-	kind   states.Kind
-	global string // the key of an ungrouped value
-	value  reflect.Type
-	codec  *states.Codec
-	config ledger.StateConfig
-	reader *ledger.Reader
-}
-
 func compile(p *plan.Plan, workers int) (*program, error) {
 	prog, nodes := &program{requests: map[string][]*stage{}}, map[*plan.Node]*node{}
+	written := map[*plan.Node]*state{}
+	for i, persist := range p.Starts(plan.Persist) {
+		s, err := newState(i, persist)
+		if err != nil {
+			return nil, err
+		}
+		written[persist], prog.states = s, append(prog.states, s)
+	}
 	for _, ps := range p.Stages {
 		s := &stage{index: ps.Index, ordered: ps.Ordered, senders: map[*node]int{}}
 		for _, pn := range ps.Nodes {
@@ -78,9 +74,7 @@ func compile(p *plan.Plan, workers int) (*program, error) {
 				}
 			}
 			prog.commits = prog.commits || n.Bolt.Commits
-			if err := prog.bindState(n, nodes); err != nil {
-				return nil, err
-			}
+			n.state = cmp.Or(written[pn], written[pn.Target])
 			n.lives = n.outputLives()
 			s.serial = s.serial || n.state != nil
 			nodes[pn], prog.nodes, s.nodes = n, append(prog.nodes, n), append(s.nodes, n)
@@ -103,26 +97,6 @@ func compile(p *plan.Plan, workers int) (*program, error) {
 		prog.stages = append(prog.stages, s)
 	}
 	return prog, nil
-}
-
-func (p *program) bindState(n *node, nodes map[*plan.Node]*node) error {
-	if n.Op == plan.Query {
-		n.state = nodes[n.Target].state
-	}
-	if n.Op != plan.Persist {
-		return nil
-	}
-	value, settings := n.Combiner.Init.Out[0].Type, n.State.Settings()
-	codec, err := n.State.Codec(value)
-	if err != nil {
-		return err
-	}
-	n.state = &state{
-		index: len(p.states), name: settings.Name, kind: settings.Kind, global: ledger.GlobalKey(n.State), value: value, codec: codec,
-		config: ledger.StateConfig{Map: n.State, Shape: ledger.ShapeOf(n.State, n.Fields, codec)}, reader: ledger.NewReader(n.State),
-	}
-	p.states = append(p.states, n.state)
-	return nil
 }
 
 func (n *node) outputLives() []life {

@@ -65,7 +65,7 @@ func (e *Engine) Run(ctx context.Context) error {
 func (e *Engine) ledgerConfig() ledger.Config {
 	cfg := ledger.Config{Topology: e.name, Log: e.log, Spouts: map[string]spouts.Spout{}, Logger: e.cfg.Logger}
 	for _, n := range e.program.sources {
-		cfg.Spouts[n.Name] = n.Spout
+		cfg.Spouts[n.Name] = guardedSpout{n.Spout, n}
 	}
 	for _, s := range e.program.states {
 		cfg.States = append(cfg.States, s.config)
@@ -139,8 +139,12 @@ func (r *runner) tryTakeOver(ctx context.Context) (_ ledger.Resume, err error) {
 func (r *runner) advance(txid int64, positions ledger.Streams) {
 	r.committed.Store(txid)
 	for _, n := range r.program.sources {
-		if acker, ok := n.Spout.(spouts.Acker); ok {
-			acker.Ack(positions[n.Name])
+		acker, ok := n.Spout.(spouts.Acker)
+		if !ok {
+			continue
+		}
+		if err := safely(func() error { acker.Ack(positions[n.Name]); return nil }); err != nil {
+			r.cfg.Logger.Warn("a spout did not take its Ack", logAttrs(err, "stream", n.Name)...)
 		}
 	}
 }

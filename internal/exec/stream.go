@@ -29,43 +29,49 @@ type stream struct {
 	behind  bool
 }
 
-// A run is the pieces up to the next place where a batch may end.
+// A run is the pieces up to the next place where a batch may end. At the end of the input it has none.
 type run struct {
 	stream *stream
 	pieces []spouts.Piece
-	// err comes after the pieces. At the end of the input it is io.EOF.
-	err error
+	err    error
 }
 
 // read waits for a run. If first ends before one has begun, that is the end of the input. Holding a run back until it
 // is whole means that no operator sees part of a batch whose range is unknown.
 func (s *stream) read(term, first context.Context, span spouts.Span, limit int) run {
 	r := run{stream: s}
-	r.err = func() (err error) {
-		defer catch(&err)
+	r.err = safely(func() error {
 		if s.source == nil {
 			if err := s.open(term, span); err != nil {
 				return err
 			}
 		}
-		for ctx := first; len(r.pieces) == 0 || r.pieces[len(r.pieces)-1].Cut == spouts.NoCut; ctx = term {
-			piece, err := s.source.Next(ctx, limit)
-			if err != nil {
-				return err
-			}
-			if r.pieces = append(r.pieces, piece); piece.End != nil && !json.Valid(piece.End) {
-				return fmt.Errorf("the position of partition %q is not JSON: %.60q", piece.Partition, piece.End)
-			}
-		}
-		return nil
-	}()
-	switch {
-	case len(r.pieces) == 0 && term.Err() == nil && first.Err() != nil:
-		r.err = io.EOF
-	case len(r.pieces) > 0 && errors.Is(r.err, io.EOF):
-		r.err = errors.New("the input ended after a piece that said NoCut")
+		return r.gather(term, first, limit)
+	})
+	if len(r.pieces) == 0 && term.Err() == nil && first.Err() != nil {
+		r.err = nil
 	}
 	return r
+}
+
+func (r *run) gather(term, ctx context.Context, limit int) error {
+	for ; ; ctx = term {
+		piece, err := r.stream.source.Next(ctx, limit)
+		switch ended := err == io.EOF; { //nolint:errorlint // A wrapped one is a connection that was cut.
+		case ended && len(r.pieces) > 0:
+			return errors.New("the input ended after a piece that said NoCut")
+		case ended:
+			return nil
+		case err != nil:
+			return err
+		}
+		if r.pieces = append(r.pieces, piece); piece.End != nil && !json.Valid(piece.End) {
+			return fmt.Errorf("the position of partition %q is not JSON: %.60q", piece.Partition, piece.End)
+		}
+		if piece.Cut != spouts.NoCut {
+			return nil
+		}
+	}
 }
 
 func (s *stream) open(ctx context.Context, span spouts.Span) error {
@@ -86,16 +92,32 @@ func (s *stream) close() {
 		return
 	}
 	s.cancel()
-	if err := s.source.Close(); err != nil {
+	if err := safely(s.source.Close); err != nil {
 		s.logger.Warn("the source did not close cleanly", "error", err)
 	}
 	s.source = nil
 }
 
-func release(pieces ...spouts.Piece) {
+// release logs a panic and goes on: the pieces' records are not at stake.
+func release(logger *slog.Logger, pieces ...spouts.Piece) {
 	for _, piece := range pieces {
-		if piece.Release != nil {
-			piece.Release()
+		if piece.Release == nil {
+			continue
+		}
+		if err := safely(func() error { piece.Release(); return nil }); err != nil {
+			logger.Warn("a piece was not released cleanly", logAttrs(err)...)
 		}
 	}
+}
+
+// A guardedSpout turns a failure of Begin into one of its node.
+type guardedSpout struct {
+	spouts.Spout
+	node *node
+}
+
+func (g guardedSpout) Begin(ctx context.Context, logger *slog.Logger) (_ spouts.Positions, err error) {
+	defer func() { err = g.node.failed("", err) }()
+	defer catch(&err)
+	return g.Spout.Begin(ctx, logger)
 }

@@ -63,7 +63,7 @@ func (t *term) end() {
 	t.workers.Wait()
 	close(t.runs)
 	for r := range t.runs {
-		release(r.pieces...)
+		release(r.stream.logger, r.pieces...)
 	}
 	for _, s := range t.streams {
 		s.close()

@@ -104,6 +104,8 @@ func (s *toySource) Next(ctx context.Context, limit int) (spouts.Piece, error) {
 		return spouts.Piece{}, io.EOF
 	case ctx.Err() != nil:
 		return spouts.Piece{}, ctx.Err()
+	case s.at >= s.end && s.fault == "wraps the end":
+		return spouts.Piece{}, fmt.Errorf("toy: %w", io.EOF)
 	case s.at >= s.end && !s.waits:
 		return spouts.Piece{}, io.EOF
 	case s.at >= s.end && s.fault == "ignores a cancel":
@@ -195,6 +197,7 @@ func TestBrokenSpoutsAreCaught(t *testing.T) {
 		{"loses the last record", false, "every record once", "1 of 2567 records are missing"},
 		{"loses the last record", true, "every record once", "gave 2566 of 2567 records"},
 		{"never ends", false, "no records", "neither another nor io.EOF"},
+		{"wraps the end", false, "no records", "wrapped io.EOF"},
 		{"ends", true, "no records", "an endless source returned io.EOF"},
 		{"ends in a batch", false, "every record once", "said NoCut"},
 		{"reverses", false, "limit of 100", "out of order"},
