@@ -74,10 +74,14 @@ func (s *session) close() error {
 }
 
 func (s *session) next(ctx context.Context) (*step, error) {
-	piece, err := await("Next", func() (spouts.Piece, error) { return s.source.Next(ctx, s.reading.limit) })
+	piece, err := await("Next", func() (spouts.Piece, error) {
+		piece, err := s.source.Next(ctx, s.reading.limit)
+		if errors.Is(err, io.EOF) && err != io.EOF { //nolint:errorlint // The engine takes only io.EOF itself for the end.
+			err = broken("it wrapped io.EOF, which is a failure and not the end of the input: %s", err.Error())
+		}
+		return piece, err
+	})
 	switch {
-	case errors.Is(err, io.EOF) && err != io.EOF: //nolint:errorlint // The engine takes only io.EOF itself for the end.
-		return nil, broken("Next wrapped io.EOF, which is a failure and not the end of the input: %v", err)
 	case errors.Is(err, io.EOF) && s.open:
 		return nil, broken("the input ended after a piece that said NoCut")
 	case err != nil:
