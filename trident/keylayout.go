@@ -16,6 +16,20 @@ type keyLayout struct {
 	members, fields []*tuple.Column
 }
 
+// bindKey takes K as a key's only field, which then has no name yet, or else as a struct of its fields.
+func bindKey[K any]() (tuple.Binding[K], error) {
+	if only := Field[K](""); tuple.CanKey(only.Spec().Type) {
+		return tuple.BindField(only), nil
+	}
+	key, err := tuple.BindStruct[K]()
+	for _, member := range key.Schema() {
+		if !tuple.CanKey(member.Type) {
+			return key, fmt.Errorf("no key has a field like %v: use the type that GroupBy was given", member)
+		}
+	}
+	return key, err
+}
+
 // layout gives nil if no job has made the state.
 func (r *Reader[K, V]) layout(ctx context.Context) (*keyLayout, error) {
 	stored, err := r.reader.Shape(ctx)

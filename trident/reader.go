@@ -13,7 +13,8 @@ import (
 )
 
 // A Reader gives the committed values of a state, in the job's process or in any other, and also while the job is
-// down. It writes nothing, and is safe for concurrent use. A state that no job has made yet is empty.
+// down. It writes nothing, and is safe for concurrent use. A state that no job has made yet is empty. A
+// non-transactional state keeps no txid, so there a reader may see part of a batch.
 //
 // V is the type of the combiner's result. K is the type of the key's only field, or a struct with a member for each of
 // its fields, or struct{} for an ungrouped state. A pointer stands for a field that may be null.
@@ -35,21 +36,19 @@ func NewReader[K, V any](state states.Map) (*Reader[K, V], error) {
 	if err := state.Validate(); err != nil {
 		return nil, err
 	}
-	codec, err := state.Codec(reflect.TypeFor[V]())
+	name, value := state.Settings().Name, reflect.TypeFor[V]()
+	if value.Kind() == reflect.Pointer {
+		return nil, fmt.Errorf("the values of state %q are no pointers: read them as %v", name, value.Elem())
+	}
+	codec, err := state.Codec(value)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader[K, V]{state: state, reader: ledger.NewReader(state), key: tuple.BindField(Field[K]("")), codec: codec}
-	switch t := reflect.TypeFor[K](); {
-	case tuple.CanKey(r.key.Schema()[0].Type):
-	case t.Kind() == reflect.Struct && t.NumField() == 0:
-		r.key = tuple.Binding[K]{}
-	default:
-		if r.key, err = tuple.BindStruct[K](); err != nil {
-			return nil, fmt.Errorf("%v cannot be the key of state %q: %w", t, state.Settings().Name, err)
-		}
+	key, err := bindKey[K]()
+	if err != nil {
+		return nil, fmt.Errorf("%v cannot be the key of state %q: %w", reflect.TypeFor[K](), name, err)
 	}
-	return r, nil
+	return &Reader[K, V]{state: state, reader: ledger.NewReader(state), key: key, codec: codec}, nil
 }
 
 // Get returns a key's value, and whether it has one.

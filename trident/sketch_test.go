@@ -1,0 +1,260 @@
+package trident_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/states"
+	"github.com/gotrident/go-trident/trident"
+	"github.com/gotrident/go-trident/tuple"
+)
+
+// A sketch is a random topology with its input, and the same steps for the reference evaluator.
+type sketch struct {
+	*rand.Rand
+	top *trident.Topology
+	// uncut says that no step depends on where the batches end.
+	uncut     bool
+	spouts    []*steeredSpout[record]
+	streams   reference
+	tables    []*table
+	sinks     []*sink
+	functions []*function
+}
+
+// A point is a place in a stream, with the fields that it has.
+type point struct {
+	stream *trident.Stream
+	fields tuple.Schema
+	steps  *reference
+	step   int
+}
+
+type table struct {
+	states.Map
+	state *trident.State
+	key   tuple.Schema
+	value tuple.Spec
+	want  map[string]any
+}
+
+// A sink is a user's function that keeps what it is given, without a copy.
+type sink struct {
+	mu        sync.Mutex
+	want, got [][]any
+}
+
+type function struct {
+	name  string
+	steps reference
+	reply []string
+}
+
+type record struct {
+	A string
+	B *string
+	C int64
+	D *int64
+	E []byte
+}
+
+func (r record) row() row {
+	boxed := row{"a": r.A, "b": nil, "c": r.C, "d": nil, "e": r.E}
+	if r.B != nil {
+		boxed["b"] = *r.B
+	}
+	if r.D != nil {
+		boxed["d"] = *r.D
+	}
+	return boxed
+}
+
+func lendRecords(records []record) (lent []record, buffer []byte) {
+	buffer = make([]byte, 0, 64*len(records))
+	for _, r := range records {
+		if r.A = lendText(&buffer, r.A); r.B != nil {
+			r.B = new(lendText(&buffer, *r.B))
+		}
+		buffer = append(buffer, r.E...)
+		r.E = buffer[len(buffer)-len(r.E):]
+		lent = append(lent, r)
+	}
+	return lent, buffer
+}
+
+func newSketch(seed uint64) *sketch {
+	s := &sketch{Rand: rand.New(rand.NewPCG(seed, 0)), top: trident.NewTopology("random")}
+	s.uncut = s.IntN(3) == 0
+	steps := rowSteps
+	if !s.uncut {
+		steps = slices.Concat(rowSteps, batchSteps, batchSteps, batchSteps)
+	}
+	stores := []states.Store{new(states.Memory), newSteeredStore(3)}
+	// Some functions are begun before the states that they read.
+	var requests []*point
+	for range s.IntN(2) {
+		requests = append(requests, s.newRequest())
+	}
+	var forks []*point
+	for branch := range 1 + s.IntN(4) {
+		var p *point
+		if branch == 0 || s.IntN(4) == 0 {
+			p = s.newStream()
+		} else {
+			p = pick(s, forks)
+		}
+		path := s.walk(p, steps)
+		if forks, p = append(forks, path...), path[len(path)-1]; s.IntN(4) == 0 {
+			s.sink(p)
+		} else {
+			s.persist(p, pick(s, stores))
+		}
+	}
+	for range s.IntN(2) {
+		requests = append(requests, s.newRequest())
+	}
+	for i, p := range requests {
+		path := s.walk(p, slices.Concat(rowSteps, batchSteps, slices.Repeat([]randomStep{querying}, 12)))
+		s.functions[i].reply = path[len(path)-1].fields.Names()
+	}
+	return s
+}
+
+func (s *sketch) newRequest() *point {
+	f := &function{name: fmt.Sprint("f", len(s.functions)), steps: reference{{input: -1}}}
+	s.functions = append(s.functions, f)
+	return splitting(s, &point{stream: s.top.NewDRPCStream(f.name), fields: tuple.SchemaOf(trident.Args), steps: &f.steps})
+}
+
+func (s *sketch) walk(p *point, steps []randomStep) []*point {
+	path := []*point{p}
+	for range s.IntN(7) {
+		if next := pick(s, steps)(s, p); next != nil {
+			p, path = next, append(path, next)
+		}
+	}
+	return path
+}
+
+func (s *sketch) newStream() *point {
+	binding, _ := tuple.BindStruct[record]()
+	spout := &steeredSpout[record]{kind: spouts.Transactional, binding: binding, uncut: s.uncut}
+	if spout.borrows = s.IntN(4) > 0; spout.borrows {
+		spout.lend = lendRecords
+	}
+	for range 1 + s.IntN(3) {
+		// Now and then a batch has more rows and keys than a chunk takes.
+		batch := make([]record, pick(s, []int{0, 1, 5, 20, 40}))
+		if s.IntN(60) == 0 {
+			batch = make([]record, 3*spouts.ChunkRows)
+		}
+		for i := range batch {
+			batch[i] = record{A: s.text(), C: s.Int64N(int64(len(batch)*4)) - 2, E: []byte(s.text())}
+			if s.IntN(3) > 0 {
+				batch[i].B = new(s.text())
+			}
+			if s.IntN(3) > 0 {
+				batch[i].D = new(s.Int64N(3))
+			}
+		}
+		spout.batches = append(spout.batches, batch)
+	}
+	s.spouts, s.streams = append(s.spouts, spout), append(s.streams, referenceStep{input: -1})
+	return &point{s.top.NewStream(fmt.Sprint("s", len(s.spouts)), spout), binding.Schema(), &s.streams, len(s.streams) - 1}
+}
+
+func (s *sketch) text() string {
+	words := make([]string, s.IntN(3))
+	for i := range words {
+		words[i] = pick(s, []string{"a", "b", "cat", "a:b", ":", `\`, `\N`, "0", "null"})
+	}
+	return strings.Join(words, " ")
+}
+
+func (s *sketch) persist(p *point, store states.Store) {
+	p, grouped, key, combiner, f := s.grouping(p)
+	cache := states.WithCache(pick(s, []int{0, 300, 1 << 20}))
+	t := &table{Map: states.NewMap(store, pick(s, stateKinds), fmt.Sprint("t", len(s.tables)), cache), key: key, want: map[string]any{}}
+	t.state, t.value, s.tables = grouped.PersistAggregate(t.Map, combiner), combiner.Init.Out[0], append(s.tables, t)
+	p.then(nil, nil, func(rows []row) []row {
+		f.into(t.want, key.Names(), rows)
+		return nil
+	})
+}
+
+func (s *sketch) sink(p *point) {
+	k, fields := new(sink), s.someFields(p, s.IntN(4))
+	s.sinks = append(s.sinks, k)
+	kernel := func(_ context.Context, call *ops.Call) error {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		for row := range call.Rows {
+			values := make([]any, len(call.In))
+			for i, column := range call.In {
+				if !column.IsNull(row) {
+					values[i] = column.Value(row).Interface()
+				}
+			}
+			k.got = append(k.got, values)
+		}
+		return nil
+	}
+	p.each(ops.Function{Name: "Sink", In: fields, Shape: ops.Selects, New: func() ops.Kernel { return kernel }}, perRow(func(r row) []row {
+		k.want = append(k.want, r.values(fields.Names()))
+		return nil
+	}))
+}
+
+func (p *point) then(stream *trident.Stream, fields tuple.Schema, apply transform) *point {
+	*p.steps = append(*p.steps, referenceStep{p.step, apply})
+	return &point{stream, fields, p.steps, len(*p.steps) - 1}
+}
+
+func (p *point) each(f ops.Function, apply transform) *point {
+	fields := slices.Clone(p.fields)
+	for _, out := range f.Out {
+		if i := fields.Index(out.Name); i >= 0 {
+			fields[i] = out
+		} else {
+			fields = append(fields, out)
+		}
+	}
+	return p.then(p.stream.Each(f), fields, apply)
+}
+
+func pick[T any](s *sketch, choices []T) T { return choices[s.IntN(len(choices))] }
+
+func pickField[T any](s *sketch, p *point) (tuple.Spec, bool) { return s.fieldLike(p, specOf[T]("")) }
+
+func (s *sketch) fieldLike(p *point, like tuple.Spec) (tuple.Spec, bool) {
+	fits := slices.DeleteFunc(slices.Clone(p.fields), func(field tuple.Spec) bool { return field.Type != like.Type })
+	if len(fits) == 0 {
+		return tuple.Spec{}, false
+	}
+	return pick(s, fits), true
+}
+
+func (s *sketch) someFields(p *point, n int) (fields tuple.Schema) {
+	for _, i := range s.Perm(len(p.fields))[:min(n, len(p.fields))] {
+		fields = append(fields, p.fields[i])
+	}
+	return slices.Clip(fields)
+}
+
+// outputName replaces the input, or takes the first free name, which a field that was dropped may have had.
+func (s *sketch) outputName(p *point, input string, taken ...string) string {
+	if input != "" && s.IntN(3) == 0 {
+		return input
+	}
+	for letter := 'a'; ; letter++ {
+		if name := string(letter); p.fields.Index(name) < 0 && !slices.Contains(taken, name) {
+			return name
+		}
+	}
+}
