@@ -31,6 +31,8 @@ func (s *State) inherit(ctx context.Context, committed int64) (highest int64, er
 				case value == nil:
 				case err != nil:
 					return 0, BadValue(s.Name, names[i], err)
+				case !s.Inherit && s.record != nil:
+					return 0, lost("this topology wrote key %.200q, but its batch log does not know the state: the log was lost or rolled back", keys[i])
 				case !s.Inherit:
 					return 0, incompatible("state %q is new to the job, but key %.200q is there already and may count the same input: "+
 						"delete its keys, give it a new name, or add to them with states.WithInheritedKeys", s.Name, keys[i])

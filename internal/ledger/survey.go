@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -31,12 +30,6 @@ func (l *Ledger) survey(ctx context.Context, log logRecord) (logRecord, error) {
 	}
 	for _, state := range l.states {
 		highest, err := l.checkState(ctx, state, log)
-		if errors.Is(err, ErrIncompatible) {
-			// The keys may be those of an owner whose log is lost, written since the heads were read.
-			if cause := l.identify(ctx, state.store, log); cause != nil {
-				err = cause
-			}
-		}
 		if err != nil {
 			return next, err
 		}

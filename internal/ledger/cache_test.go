@@ -1,0 +1,60 @@
+package ledger
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gotrident/go-trident/states"
+)
+
+func TestCacheIsBoundedAndNeverStale(t *testing.T) {
+	for _, budget := range []int{0, 1 << 10, 16 << 10} {
+		r, c, latest, hits := rand.New(rand.NewPCG(1, 0)), newCache(budget, 0), map[string]string{}, 0
+		for range 500 {
+			c.nextBatch(time.Time{})
+			if size := c.young.bytes() + c.old.bytes(); size > budget {
+				t.Fatalf("a cache of %d bytes starts a batch with %d", budget, size)
+			}
+			for _, id := range r.Perm(400)[:r.IntN(20)] {
+				key := fmt.Sprint("key", id)
+				if got := c.get(key); got != nil {
+					hits++
+					same(t, key, latest[key], string(got))
+				}
+				latest[key] = fmt.Sprint(r.Int(), strings.Repeat("v", r.IntN(40)))
+				c.set(key, []byte(latest[key]))
+				same(t, key+" as staged", latest[key], string(c.get(key)))
+			}
+		}
+		if (hits > 0) != (budget > 0) {
+			t.Errorf("a cache of %d bytes had %d hits", budget, hits)
+		}
+	}
+}
+
+func TestCacheSparesReads(t *testing.T) {
+	for budget, want := range map[int]int{0: 2, 1 << 20: 1} {
+		store := newServer(1)
+		l := start(t, config(store, opaque(store, "counts", states.WithCache(budget))), "a")
+		calls := store.record()
+		must(t, count(l, "a"))
+		same(t, fmt.Sprint("the calls with a cache of ", budget), want, len(*calls))
+	}
+}
+
+func TestCacheExpiresWithTheKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := newServer(1)
+		counts := opaque(store, "counts", states.WithTTL(time.Minute))
+		l := start(t, config(store, counts), "a b")
+		time.Sleep(time.Minute - 1)
+		must(t, count(l, "a"))
+		time.Sleep(1)
+		must(t, count(l, "a b"))
+		wantCounts(t, counts, "a=3 b=1")
+	})
+}
