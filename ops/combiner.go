@@ -17,6 +17,26 @@ type Combiner struct {
 	NewMerger func() Merger
 	// ZeroIfEmpty makes the zero value the result of an ungrouped batch with no rows. Otherwise that is null.
 	ZeroIfEmpty bool
+	// Complete, if it has a kernel, turns a batch's final value into any number of rows. Its only input is Init's
+	// output, which its outputs replace. It does not run for a state, which keeps the value so that it can merge more.
+	Complete Function
+	// Fold, if not nil, makes a state keep something other than the value.
+	Fold *Fold
+}
+
+// A Fold merges each batch's value into what a state keeps, which is of another type.
+type Fold struct {
+	Out tuple.Spec
+	// NewMerger makes a merger whose Values are the combiner's, and whose Totals are of Out's type.
+	NewMerger func() Merger
+}
+
+// Stored is the field that a state keeps of the combiner, which must have no mistake.
+func (c Combiner) Stored() tuple.Spec {
+	if c.Fold != nil {
+		return c.Fold.Out
+	}
+	return c.Init.Out[0]
 }
 
 // A Merger merges one chunk of values into their groups' totals. It is never called from two goroutines at once.
@@ -33,6 +53,9 @@ type Merge struct {
 	Known  int
 	// Row is the value at work, as in [Call].
 	Row int
+	// Grew starts at 0. A merger whose totals point to memory adds about the bytes that they gained, so that the batch
+	// ends before it holds too much.
+	Grew int
 }
 
 // Combine makes a combiner over one field. merge must be associative and commutative. It may change and return its

@@ -58,12 +58,20 @@ type Call struct {
 	Row int
 	// State is the state that a [Query] reads. It is nil for any other function.
 	State State
+	// Skip is the engine's. It is nil unless the job goes on past a bad record.
+	Skip func(row int, cause error)
 }
 
 // Reject reports that the current row is bad: trying it again would fail again. If it returns an error, the kernel
 // returns that. If it returns nil, the engine has taken the row out, and the kernel goes on with the next one, after
 // filling the row's outputs with anything if it is OneToOne.
-func (c *Call) Reject(cause error) error { return Reject(cause) }
+func (c *Call) Reject(cause error) error {
+	if c.Skip == nil || c.Row < 0 || cause == nil {
+		return Reject(cause)
+	}
+	c.Skip(c.Row, Reject(cause))
+	return nil
+}
 
 // PerWorker gives each worker a function of its own, made by factory, which may therefore keep buffers or clients
 // without locks. The factory also runs once while the plan is built, and must always name the same fields.

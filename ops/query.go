@@ -19,6 +19,8 @@ type Query struct {
 type State interface {
 	// Get appends to values the value of each of the rows' keys, or null for a key that has none.
 	Get(ctx context.Context, key []*tuple.Column, rows int, values *tuple.Column) error
+	// Scan appends every key and its value, in no order.
+	Scan(ctx context.Context, key []*tuple.Column, values *tuple.Column) error
 }
 
 // MapGet looks up each row's key, and appends its value as the field out, which is null for a miss.

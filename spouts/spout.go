@@ -55,6 +55,9 @@ type Info struct {
 	// Borrows says that emitted strings and byte slices point into buffers that the spout reuses once Emit has
 	// returned. The engine then copies those that something may keep.
 	Borrows bool
+	// Watched says that the partitions advance independently, and that each source is a [Watcher]. Event time is then
+	// kept for each partition. Otherwise the whole stream counts as one.
+	Watched bool
 	// Err is a mistake in the spout's settings. Building the plan reports it.
 	Err error
 }

@@ -43,6 +43,9 @@ func (l *lookup) Get(ctx context.Context, key []*tuple.Column, rows int, values 
 	return nil
 }
 
+// Scan implements [ops.State].
+func (l *lookup) Scan(context.Context, []*tuple.Column, *tuple.Column) error { panic("TODO") }
+
 func (l *lookup) loadStaged(ctx context.Context, keys []string) (err error) {
 	if l.found, err = l.worker.ledger.State(l.state.index).Load(ctx, l.found[:0], keys); err != nil {
 		return err
