@@ -1,7 +1,7 @@
 # docs/testing.md says what each target needs.
 TAGS := integration,chaos
 
-.PHONY: test race integration lint vet
+.PHONY: test race integration chaos lint vet
 
 test:
 	go test ./...
@@ -12,6 +12,11 @@ race:
 # Go's test cache cannot see a server change, hence -count=1.
 integration:
 	scripts/with-servers go test -count=1 -tags integration ./...
+
+FAULTS ?= 1000
+SEED ?= 1
+chaos:
+	scripts/with-servers go test -count=1 -tags chaos -timeout 90m -v ./internal/chaos -faults=$(FAULTS) -seed=$(SEED)
 
 lint:
 	golangci-lint run

@@ -29,3 +29,9 @@ func await(t testing.TB, what string, check func(context.Context) error) {
 		t.Fatalf("waiting for %s: %v", what, err)
 	}
 }
+
+// Await polls check until it returns nil, and fails the test if that takes minutes.
+func Await(t testing.TB, what string, check func(context.Context) error) {
+	t.Helper()
+	await(t, what, check)
+}
