@@ -6,6 +6,8 @@ import "time"
 type Event struct {
 	Kind EventKind
 	TxID int64
+	// Partial comes with Committed. It marks a replay that left streams out, and so says nothing of what failed before.
+	Partial bool
 	// Fault comes with Failed.
 	Fault Fault
 }

@@ -54,7 +54,9 @@ func (m *Machine) Step(e Event) []Action {
 		m.open[at] = processed
 	case e.Kind == Committed:
 		m.open, m.committed = m.open[1:], e.TxID
-		m.patience.progress()
+		if !e.Partial {
+			m.patience.progress()
+		}
 	case e.Kind == Failed:
 		m.open, m.fault = m.open[:at], &e.Fault
 		return append([]Action{{Kind: Drop, TxID: e.TxID}}, m.advance()...)

@@ -93,6 +93,13 @@ var stories = map[string]string{
 		failed 2 retry x => drop 2, takeover 100ms (retry)
 		tookover 1 => start 2
 		failed 2 retry x => drop 2, finish (gave up after try 3: retry)`,
+	"nor with a replay that left the failing stream out": `
+		failed 0 retry => takeover 0s (retry)
+		tookover 0 => start 1
+		sealed 1 => start 2
+		processed 1 => commit 1
+		committed 1 partial =>
+		failed 2 retry => drop 2, takeover 100ms (retry)`,
 	"nor with a batch that fails at another record each time": `
 		tookover 0 => start 1
 		failed 1 retry x => drop 1, takeover 0s (retry)
@@ -155,7 +162,7 @@ func parse(text string) Event {
 	kinds := []string{"tookover", "sealed", "ended", "processed", "committed", "failed", "stopping"}
 	txid, _ := strconv.ParseInt(words[1], 10, 64)
 	remedy := Remedy(slices.Index([]string{"retry", "wait", "none"}, words[2]))
-	return Event{EventKind(slices.Index(kinds, words[0])), txid, Fault{errors.New(words[2]), remedy, words[3]}}
+	return Event{EventKind(slices.Index(kinds, words[0])), txid, words[2] == "partial", Fault{errors.New(words[2]), remedy, words[3]}}
 }
 
 func describe(actions []Action) string {

@@ -23,6 +23,7 @@ type batch struct {
 	committed, previous chan struct{}
 
 	begun     bool
+	partial   bool  // it is a replay, and some stream has no part in one
 	kept      int64 // bytes that the spouts hold for it
 	records   atomic.Int64
 	positions ledger.Streams // after it

@@ -121,6 +121,7 @@ func (t *term) replay(b *batch) error {
 	}
 	t.begin(b)
 	for _, s := range t.streams {
+		b.partial = b.partial || s.kind != spouts.Transactional
 		until := b.open[s.node.Name]
 		if len(until) == 0 || s.kind != spouts.Transactional {
 			continue

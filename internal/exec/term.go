@@ -114,7 +114,7 @@ func (t *term) drop(from int64) {
 
 // report tells the runner that a batch has come so far, or with an error that it has failed.
 func (t *term) report(kind commit.EventKind, b *batch, err error) {
-	event := commit.Event{Kind: kind, TxID: b.txid}
+	event := commit.Event{Kind: kind, TxID: b.txid, Partial: b.partial}
 	if err != nil {
 		event.Kind, event.Fault = commit.Failed, faultOf(err)
 	}
