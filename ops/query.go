@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/gotrident/go-trident/tuple"
 )
@@ -42,5 +43,45 @@ func MapGetBy[V any](out tuple.Field[V], key ...tuple.Ref) Query {
 	return Query{Key: in, Value: value.Type, Function: Function{
 		Name: "MapGet", In: in, Out: tuple.Schema{value}, Shape: OneToOne, Borrows: true, Err: err,
 		New: func() Kernel { return kernel },
+	}}
+}
+
+// SnapshotGet appends to each row the value of an ungrouped state, as the field out. It is null until there is one.
+func SnapshotGet[V any](out tuple.Field[V]) Query {
+	query := MapGetBy(out)
+	query.Function.Name = "SnapshotGet"
+	return query
+}
+
+// Entries gives, for each row, a row for each of a state's entries, in no order: the fields of its key, given in the
+// state's order, and its value as the field out. It holds the whole state in memory at once.
+func Entries[V any](out tuple.Field[V], key ...tuple.Ref) Query {
+	keys, err := nullable(key)
+	value := out.Spec()
+	value.Nullable = false
+	fields := append(slices.Clip(keys), value)
+	kernel := func(ctx context.Context, call *Call) error {
+		found := fields.Columns()
+		if err := call.State.Scan(ctx, found[:len(keys)], found[len(keys)]); err != nil {
+			return err
+		}
+		all := make([]int32, found[len(keys)].Len())
+		for i := range all {
+			all[i] = int32(i)
+		}
+		for row := range call.Rows {
+			for i, column := range call.Out {
+				if column != nil {
+					column.Gather(found[i], all)
+				}
+			}
+			for range all {
+				call.From = append(call.From, int32(row))
+			}
+		}
+		return nil
+	}
+	return Query{Key: keys, Value: value.Type, Function: Function{
+		Name: "Entries", Out: fields, Shape: OneToMany, Err: err, New: func() Kernel { return kernel },
 	}}
 }

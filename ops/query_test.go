@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/gotrident/go-trident/ops"
@@ -34,6 +36,16 @@ func (s *countState) Get(_ context.Context, key []*tuple.Column, rows int, value
 	return s.err
 }
 
+func (s *countState) Scan(_ context.Context, key []*tuple.Column, values *tuple.Column) error {
+	for _, text := range slices.Sorted(maps.Keys(s.counts)) {
+		if err := tuple.ParseKey(text, key); err != nil {
+			return err
+		}
+		tuple.Extend[int64](values, 1)[0] = s.counts[text]
+	}
+	return s.err
+}
+
 const (
 	wordField  tuple.Field[string] = "word"
 	countField tuple.Field[int64]  = "count"
@@ -48,6 +60,7 @@ func TestMapGet(t *testing.T) {
 		{ops.MapGet(wordField, countField), "(word string?)", single[any]("the", "miss", "zero", nil), single[any](int64(4), nil, int64(0), int64(9))},
 		{ops.MapGetBy(countField, wordField, tuple.Field[int]("day")), "(word string?, day int?)", rows{{"the", 1}, {"the", 2}}, single[any](nil, int64(3))},
 		{ops.MapGetBy(countField), "()", rows{nil}, single[int64](7)},
+		{ops.SnapshotGet(countField), "()", rows{nil, nil}, single[int64](7, 7)},
 	} {
 		w, state := newWorker(t, test.query.Function), &countState{counts: map[string]int64{"the": 4, "zero": 0, `\N`: 9, "the:2": 3, "": 7}}
 		w.call.State = state
@@ -67,5 +80,30 @@ func TestMapGetAsksTheStateOnlyIfItsValueIsRead(t *testing.T) {
 	}
 	if err := read.run(single("the")); !errors.Is(err, state.err) {
 		t.Errorf("got %v, want the state's error", err)
+	}
+}
+
+func TestEntries(t *testing.T) {
+	query := ops.Entries(countField, wordField, tuple.Field[int]("day"))
+	wantSame(t, "the declaration", "Entries () 1:n (word string?, day int?, count int64)", declaration(query.Function))
+	wantSame(t, "what it expects of the state", "(word string?, day int?) int64", fmt.Sprint(query.Key, query.Value))
+
+	state := &countState{counts: map[string]int64{`\N:1`: 9, `a\:b:2`: 3}}
+	all, pruned := newWorker(t, query.Function), newWorker(t, query.Function, "word", "count")
+	all.call.State, pruned.call.State = state, state
+	for _, test := range []struct {
+		w    *worker
+		want rows
+	}{{all, rows{{nil, 1, int64(9)}, {"a:b", 2, int64(3)}}}, {pruned, single(1, 2)}} {
+		wantSame(t, "the error", nil, test.w.run(rows{nil, nil}))
+		wantSame(t, "entries", slices.Repeat(test.want, 2), read(test.w.call.Out))
+		wantSame(t, "origins", []int32{0, 0, 1, 1}, test.w.call.From)
+	}
+
+	state.counts = nil
+	wantSame(t, "the error", nil, all.run(rows{nil}))
+	wantSame(t, "origins for an empty state", nil, all.call.From)
+	if state.err = errors.New("the store is down"); !errors.Is(all.run(rows{nil}), state.err) {
+		t.Error("the state's error was lost")
 	}
 }
