@@ -14,7 +14,7 @@ import (
 // may wait for records until its context ends. A partition that fails with [ErrUnavailable] is logged and tried
 // again, while the others go on.
 func OpaquePartitioned[M, T any](name string, reader PartitionReader[M, T]) Spout {
-	return &opaque[M, T]{partitions[M, T]{newTyped[M, T](name, Opaque, reader == nil), reader}}
+	return &opaque[M, T]{newPartitions(name, Opaque, reader)}
 }
 
 type opaque[M, T any] struct{ partitions[M, T] }
@@ -36,6 +36,7 @@ func (o *opaque[M, T]) Open(ctx context.Context, span Span) (Source, error) {
 
 type opaqueSource[M, T any] struct {
 	partitions[M, T]
+	tails
 	logger *slog.Logger
 	stop   context.CancelFunc
 	pieces chan Piece // closed once every goroutine has ended
@@ -44,11 +45,11 @@ type opaqueSource[M, T any] struct {
 
 // supervise follows each partition that turns up, and returns io.EOF once all have ended.
 func (s *opaqueSource[M, T]) supervise(ctx context.Context, group *errgroup.Group, from Positions) error {
-	known, ended := map[string]bool{}, make(chan struct{})
+	ended := make(chan struct{})
 	for following := 0; ; {
 		var found []*partition
 		if err := persist(ctx, s.logger, func() (err error) {
-			found, err = s.discover(ctx, from, known)
+			found, err = s.discover(ctx, from, &s.tails)
 			return err
 		}); err != nil {
 			return err
@@ -76,7 +77,7 @@ func (s *opaqueSource[M, T]) follow(ctx context.Context, part *partition, ended 
 	for !part.ended {
 		var piece Piece
 		err := persist(ctx, s.logger, func() (err error) {
-			piece, err = s.read(ctx, part)
+			piece, err = s.read(ctx, part, &s.tails)
 			return err
 		})
 		if err == nil {
@@ -134,6 +135,7 @@ func (s *opaqueSource[M, T]) Next(ctx context.Context, limit int) (Piece, error)
 		if piece.Behind = len(s.pieces) > 0; piece.Records > limit {
 			piece.Cut = MustCut
 		}
+		s.noteGiven(piece)
 		return piece, nil
 	}
 }

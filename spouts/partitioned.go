@@ -22,7 +22,7 @@ type PartitionReplayer[M, T any] interface {
 // Partitioned is the transactional spout of a [PartitionReplayer]. A batch is one step of each partition that has
 // one ready, so Read should not wait for records, and a partition that fails holds back the others.
 func Partitioned[M, T any](name string, replayer PartitionReplayer[M, T]) Spout {
-	return &partitioned[M, T]{partitions[M, T]{newTyped[M, T](name, Transactional, replayer == nil), replayer}, replayer}
+	return &partitioned[M, T]{newPartitions[M, T](name, Transactional, replayer), replayer}
 }
 
 const concurrentReads = 64
@@ -33,21 +33,34 @@ type partitioned[M, T any] struct {
 }
 
 func (p *partitioned[M, T]) Open(_ context.Context, span Span) (Source, error) {
+	s := &partitionedSource{}
 	if span.Until == nil {
-		r := &rounds[M, T]{partitions: p.partitions, from: span.From, known: map[string]bool{}}
-		return &batchSource{nextBatch: r.next}, nil
+		s.nextBatch = (&rounds[M, T]{partitions: p.partitions, from: span.From, known: &s.tails}).next
+		return s, nil
 	}
-	var pieces []Piece
 	for _, name := range slices.Sorted(maps.Keys(span.Until)) {
 		from, until, err := stepToReplay(span, name)
 		if err != nil {
 			return nil, err
 		}
 		if until.Steps > from.Steps {
-			pieces = append(pieces, p.piece(name, until, func(ctx context.Context) ([]T, error) { return p.reread(ctx, name, from, until) }))
+			s.pieces = append(s.pieces, p.piece(name, until, func(ctx context.Context) ([]T, error) { return p.reread(ctx, name, from, until) }))
 		}
 	}
-	return &batchSource{pieces: pieces}, nil
+	return s, nil
+}
+
+type partitionedSource struct {
+	batchSource
+	tails
+}
+
+func (s *partitionedSource) Next(ctx context.Context, limit int) (Piece, error) {
+	piece, err := s.batchSource.Next(ctx, limit)
+	if err == nil {
+		s.noteGiven(piece)
+	}
+	return piece, err
 }
 
 func (p *partitioned[M, T]) reread(ctx context.Context, name string, from, until stepPosition) ([]T, error) {
@@ -72,7 +85,7 @@ func (p *partitioned[M, T]) reread(ctx context.Context, name string, from, until
 type rounds[M, T any] struct {
 	partitions[M, T]
 	from   Positions
-	known  map[string]bool
+	known  *tails
 	active []*partition
 	listed time.Time
 }
@@ -95,7 +108,7 @@ func (r *rounds[M, T]) next(ctx context.Context) ([]Piece, error) {
 	for i, part := range r.active {
 		moved[i] = *part
 		reads.Go(func() (err error) {
-			if pieces[i], err = r.read(ctx, &moved[i]); errors.Is(err, ErrNotReady) || errors.Is(err, io.EOF) {
+			if pieces[i], err = r.read(ctx, &moved[i], r.known); errors.Is(err, ErrNotReady) || errors.Is(err, io.EOF) {
 				return nil
 			}
 			return err

@@ -3,6 +3,8 @@ package spouts
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -19,6 +21,9 @@ type PartitionReader[M, T any] interface {
 	// Read returns the records that follow last, which at first is the zero M, and the metadata after them. It must
 	// not change the slice later. It returns [ErrNotReady] if there are none yet, and io.EOF, with or without the
 	// last records, at the partition's end. After a failure it is called with the last metadata that committed.
+	//
+	// For event time, a partition is idle only while Read says that it has nothing, or once it has ended. A Read
+	// that waits for records should therefore give up with [ErrNotReady] within a second.
 	Read(ctx context.Context, partition string, last M) (records []T, next M, err error)
 }
 
@@ -30,15 +35,22 @@ type partitions[M, T any] struct {
 	user PartitionReader[M, T]
 }
 
+func newPartitions[M, T any](name string, kind Kind, user PartitionReader[M, T]) partitions[M, T] {
+	p := partitions[M, T]{newTyped[M, T](name, kind, user == nil), user}
+	p.info.Watched = true
+	return p
+}
+
 // A partition is one that is being read.
 type partition struct {
 	name  string
 	at    stepPosition
 	ended bool
+	made  json.RawMessage // the End of its last piece
 }
 
 // discover lists the partitions that are not yet known, and adds them.
-func (p partitions[M, T]) discover(ctx context.Context, from Positions, known map[string]bool) ([]*partition, error) {
+func (p partitions[M, T]) discover(ctx context.Context, from Positions, known *tails) ([]*partition, error) {
 	var names []string
 	ended, err := callUser("Partitions", func() (err error) {
 		names, err = p.user.Partitions(ctx)
@@ -51,8 +63,9 @@ func (p partitions[M, T]) discover(ctx context.Context, from Positions, known ma
 		return nil, err
 	}
 	var found []*partition
+	added := map[string]*tail{}
 	for _, name := range names {
-		if known[name] {
+		if added[name] != nil || known.knows(name) {
 			continue
 		}
 		if !utf8.ValidString(name) {
@@ -62,13 +75,29 @@ func (p partitions[M, T]) discover(ctx context.Context, from Positions, known ma
 		if err != nil {
 			return nil, err
 		}
-		known[name], found = true, append(found, &partition{name: name, at: at})
+		added[name], found = &tail{}, append(found, &partition{name: name, at: at})
 	}
+	known.add(added)
 	return found, nil
 }
 
 // read takes one step. It fails with ErrNotReady or io.EOF if there is none.
-func (p partitions[M, T]) read(ctx context.Context, part *partition) (Piece, error) {
+func (p partitions[M, T]) read(ctx context.Context, part *partition, known *tails) (Piece, error) {
+	piece, err := p.step(ctx, part)
+	var empty time.Time
+	switch {
+	case err == nil:
+		part.made = piece.End
+	case errors.Is(err, ErrNotReady) && !errors.Is(err, ErrUnavailable):
+		empty = time.Now()
+	case !errors.Is(err, io.EOF):
+		part.ended = false // Its last records could not be made into a piece.
+	}
+	known.noteRead(part, empty)
+	return piece, err
+}
+
+func (p partitions[M, T]) step(ctx context.Context, part *partition) (Piece, error) {
 	metadata, err := decodeMetadata[M](part.at)
 	if err != nil {
 		return Piece{}, fmt.Errorf("partition %q: %w", part.name, err)

@@ -86,17 +86,20 @@ func brokerCutOff(t *testing.T, c *cluster, k *testenv.Kafka) {
 	first.take(2)
 	running.take(2)
 	until := first.stop()
+	running.awaitEnds(topic, atEnd, atEnd)
 
 	proxy := k.Proxies[0]
 	proxy.Refuse()
 	proxy.Cut()
 	defer proxy.Accept()
+	running.awaitEnds(topic, notAtEnd, atEnd)
 	k.Produce(t, topic, "b0", "b1")
 	wantUnavailable(t, beginError(t, c.config(topic)), proxy.Addr, "refused")
 	restarted, again := open(t, opaque, until), replay(t, transactional, from, until)
 	for _, r := range []*reader{running, restarted} {
 		r.expect("b1")
 		r.awaitLog("WARN", "retrying", proxy.Addr, "partition 0")
+		r.awaitEnds(topic, notAtEnd, atEnd)
 	}
 	again.expect("a1")
 	again.expectWaiting(proxy.Addr, "partition 0")
@@ -106,6 +109,7 @@ func brokerCutOff(t *testing.T, c *cluster, k *testenv.Kafka) {
 	for _, r := range []*reader{running, restarted} {
 		r.expect("b0")
 		r.awaitLog("INFO", "available again", proxy.Addr)
+		r.awaitEnds(topic, atEnd, atEnd)
 	}
 }
 

@@ -23,6 +23,8 @@ type cursor struct {
 	// verified says that the leader has shown, on the present connection, the batch that at was taken from.
 	verified bool
 	behind   bool
+	// tail is shared with Next and Ends.
+	tail tail
 
 	replay *replay // nil unless the source replays
 	done   bool
@@ -70,7 +72,8 @@ func (c *cursor) aim() {
 // A run is what one fetch brought for one partition.
 type run struct {
 	partition
-	key string
+	key  string
+	tail *tail
 	// batches are the committed ones. The first may start before at, and the last reach past end.
 	batches []kafkawire.Batch
 	buffer  *buffer
@@ -82,7 +85,9 @@ type run struct {
 	jump bool
 }
 
-func (c *cursor) emptyRun() run { return run{partition: c.partition, key: c.key, at: c.at} }
+func (c *cursor) emptyRun() run {
+	return run{partition: c.partition, key: c.key, tail: &c.tail, at: c.at}
+}
 
 // skim reads the headers of the fetched batches, and moves the cursor past them. It gives a run without a position if
 // there was nothing new. If it fails, the cursor has not moved.

@@ -46,6 +46,7 @@ func (f *fetcher) run(ctx context.Context) {
 		for _, c := range f.cursors {
 			c.verified = false
 			f.queue.setBehind(c, false)
+			f.queue.setUnknown(c)
 			names = append(names, c.String())
 		}
 		if err == nil || ctx.Err() != nil && !errors.Is(err, ErrPositionLost) {
@@ -125,7 +126,10 @@ func (f *fetcher) round(ctx context.Context) error {
 		return err
 	}
 	f.trouble.end(f.source, f.leader)
-	return f.deliver(buf)
+	if err = f.deliver(buf); err == nil {
+		f.queue.setReached(f.asked, now)
+	}
+	return err
 }
 
 // deliver queues what a fetch brought.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 )
 
 // A queue carries runs from the fetchers to Next. A push never waits: the pool of buffers is what bounds it.
@@ -18,6 +19,8 @@ type queue struct {
 	replaying int
 	// lagging counts the partitions whose leaders have more.
 	lagging int
+	// tails is nil until every topic's partitions are known.
+	tails map[string]*tail
 }
 
 func (q *queue) change(change func()) {
@@ -32,6 +35,8 @@ func (q *queue) change(change func()) {
 
 func (q *queue) push(r run) {
 	q.change(func() {
+		// A run that is dropped counts too: Next will never reach the partition's end.
+		r.tail.reached, r.tail.queued = time.Time{}, r.tail.queued+1
 		if q.err != nil {
 			return
 		}
@@ -72,9 +77,11 @@ func (q *queue) setBehind(c *cursor, behind bool) {
 	}
 }
 
-func (q *queue) behind() bool {
+// given notes that Next is giving the last piece of a run, and reports whether more is known to be waiting.
+func (q *queue) given(r *run) (behind bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	r.tail.given, r.tail.queued = r.stored, r.tail.queued-1
 	return len(q.runs) > 0 || q.lagging > 0
 }
 

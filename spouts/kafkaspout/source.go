@@ -157,7 +157,7 @@ func (s *source) Next(ctx context.Context, limit int) (spouts.Piece, error) {
 		piece.End, piece.Behind = r.at.moved(w.end, w.batches[taken-1]).encode(), true
 		return piece, nil
 	}
-	piece.End, piece.Behind = r.stored, s.queue.behind()
+	piece.End, piece.Behind = r.stored, s.queue.given(r)
 	if r.jump {
 		piece.Cut = spouts.MustCut
 	}

@@ -42,7 +42,7 @@ type spout struct {
 
 func newSpout(kind spouts.Kind, cfg Config, value tuple.Ref, more []Option) *spout {
 	s := &spout{fields: append([]Option{nullable(valuePart, value)}, more...)}
-	s.info = spouts.Info{Name: "kafka(" + strings.Join(cfg.Topics, ",") + ")", Kind: kind, Borrows: true}
+	s.info = spouts.Info{Name: "kafka(" + strings.Join(cfg.Topics, ",") + ")", Kind: kind, Borrows: true, Watched: true}
 	s.cfg, s.info.Err = cfg.settled()
 	s.chunks.New = func() any { return &chunk{decoder: kafkawire.Decoder{Limit: s.cfg.MaxBatchBytes}} }
 	for i, field := range s.fields {

@@ -84,6 +84,8 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 		"aborted transactions":          abortedTransactions,
 		"only markers":                  onlyMarkers,
 		"open transaction":              openTransaction,
+		"ends":                          ends,
+		"ends of a remade topic":        endsOfRemadeTopic,
 		"large records":                 largeRecords,
 		"many partitions":               manyPartitions,
 		"any range replays":             anyRangeReplays,

@@ -17,10 +17,12 @@ type supervisor struct {
 	topics  []string
 	cursors map[partition]*cursor
 
-	layout   []kafkawire.Partition
-	deleted  map[string]bool
-	fetchers sync.WaitGroup
-	dismiss  func()
+	layout  []kafkawire.Partition
+	deleted map[string]bool
+	// described has the topics whose partitions have been listed, or that are known to be deleted.
+	described map[string]bool
+	fetchers  sync.WaitGroup
+	dismiss   func()
 	// unserved is why some partition has no fetcher, or nil.
 	unserved error
 }
@@ -29,7 +31,7 @@ func (s *supervisor) run(ctx context.Context) error {
 	directory := newDirectory(s.cfg)
 	defer directory.close()
 	defer s.stopFetchers()
-	s.deleted = map[string]bool{}
+	s.deleted, s.described = map[string]bool{}, map[string]bool{}
 	var cluster trouble
 	for ctx.Err() == nil {
 		topics, err := directory.lookUp(ctx, s.topics)
@@ -66,22 +68,32 @@ func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error
 		case topic.Err == nil:
 			layout = append(layout, topic.Partitions...)
 			delete(s.deleted, topic.Name)
+			s.described[topic.Name] = true
 		case missing(topic) && s.knows(topic.Name):
 			if !s.deleted[topic.Name] {
 				if err := s.excuse(fmt.Sprintf("topic %q", topic.Name), "the topic has been deleted", "waiting for it to be made again"); err != nil {
 					return err
 				}
 			}
-			s.deleted[topic.Name] = true
+			s.deleted[topic.Name], s.described[topic.Name] = true, true
 		case kafkawire.Transient(topicError(topic)):
 			waiting = topicError(topic)
 		default:
 			return topicError(topic)
 		}
 	}
-	if s.dismiss != nil && slices.Equal(layout, s.layout) {
-		return waiting
+	if s.dismiss == nil || !slices.Equal(layout, s.layout) {
+		if err := s.rearrange(ctx, topics, layout); err != nil {
+			return err
+		}
 	}
+	if len(s.described) == len(s.topics) {
+		s.queue.watch(s.cursors)
+	}
+	return waiting
+}
+
+func (s *supervisor) rearrange(ctx context.Context, topics []kafkawire.Topic, layout []kafkawire.Partition) error {
 	s.stopFetchers()
 	for _, topic := range topics {
 		if err := s.identify(topic); err != nil {
@@ -92,7 +104,7 @@ func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error
 		}
 	}
 	s.startFetchers(ctx, layout)
-	return waiting
+	return nil
 }
 
 func (s *supervisor) knows(topic string) bool {
@@ -161,8 +173,9 @@ func (s *supervisor) startFetchers(ctx context.Context, layout []kafkawire.Parti
 	for _, c := range s.cursors {
 		c.read = kafkawire.Read{}
 	}
-	led := map[string][]*cursor{}
+	led, exists := map[string][]*cursor{}, map[string]bool{}
 	for _, p := range layout {
+		exists[p.Topic] = true
 		if c := s.cursors[partitionOf(p)]; c != nil && !c.done {
 			c.read.Partition = p
 			led[p.Leader] = append(led[p.Leader], c)
@@ -170,9 +183,11 @@ func (s *supervisor) startFetchers(ctx context.Context, layout []kafkawire.Parti
 	}
 	var leaderless []string
 	for _, c := range s.cursors {
-		if listed := c.read.Topic != ""; !c.done && c.read.Leader == "" && (listed || c.needs() > 0) {
+		expected := c.read.Topic != "" || c.needs() > 0
+		if expected && !c.done && c.read.Leader == "" {
 			leaderless = append(leaderless, c.String())
 		}
+		s.queue.setAbsent(c, !expected && exists[c.topic])
 	}
 	if s.layout, s.unserved = layout, nil; len(leaderless) > 0 {
 		s.unserved = fmt.Errorf("no leader for %s", some(leaderless))

@@ -25,6 +25,8 @@ var checks = []check{
 	{"resume", few, resumes},
 	{"retry", few, retries},
 	{"replay", few, replays},
+	{"ends", few, watchesEnds},
+	{"ends on resume", few, watchesEndsOnResume},
 	{"cancel", few, cancels},
 	{"close", many, leavesNoGoroutine},
 }

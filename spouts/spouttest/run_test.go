@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 	"unsafe"
 
 	"github.com/gotrident/go-trident/spouts"
@@ -39,7 +40,7 @@ func toySubject(fault string, endless bool) Subject {
 
 func (y *toy) Info() spouts.Info {
 	fields := tuple.SchemaOf(tuple.Field[int]("offset"), tuple.Field[[]byte]("value"))
-	return spouts.Info{Name: "toy", Kind: spouts.Transactional, Fields: fields}
+	return spouts.Info{Name: "toy", Kind: spouts.Transactional, Fields: fields, Watched: true}
 }
 
 func (y *toy) Begin(context.Context, *slog.Logger) (spouts.Positions, error) { return nil, nil }
@@ -76,7 +77,10 @@ func (y *toy) Open(_ context.Context, span spouts.Span) (spouts.Source, error) {
 	case y.fault == "never ends", y.fault == "ends":
 		s.waits = !s.waits
 	}
-	y.opened = true
+	y.opened, s.from, s.since = true, s.at, time.Now()
+	if y.fault == "is no Watcher" {
+		return struct{ spouts.Source }{s}, nil
+	}
 	return s, nil
 }
 
@@ -84,11 +88,50 @@ type toySource struct {
 	*toy
 	at, end int
 	waits   bool
+	from    int
+	since   time.Time
 
 	mu       sync.Mutex
 	position []byte
 	buffer   [many * 32]byte
 	current  []string
+}
+
+func (s *toySource) Ends() map[string]spouts.End {
+	s.mu.Lock()
+	at := s.at
+	s.mu.Unlock()
+	end, ends := spouts.End{At: time.Now()}, map[string]spouts.End{"silent": {At: time.Now()}}
+	if at > s.from || s.fault == "takes From for a piece" && at > 0 {
+		end.After = fmt.Append(nil, at)
+	}
+	switch {
+	case s.fault == "never knows its partitions":
+		return nil
+	case s.fault == "lists a partition late" && at == s.from, s.fault == "drops a partition at its end" && at == s.end:
+		return ends
+	case s.fault == "blocks in Ends" && at == s.end:
+		<-s.never
+	case s.fault == "is always at its end":
+	case s.fault == "counts what it has read ahead":
+		end.After = fmt.Append(nil, s.end)
+	case at < s.end, s.fault == "is never at its end", s.fault == "needs a piece to find its end" && at == s.from:
+		end.At = time.Time{}
+	case s.fault == "never renews":
+		end.At = s.since
+	case s.fault == "renews slowly":
+		end.At = end.At.Truncate(2 * time.Second)
+	case s.fault == "dates its end ahead":
+		end.At = end.At.Add(time.Hour)
+	case s.fault == "leaves After out":
+		end.After = nil
+	case s.fault == "spells After otherwise":
+		end.After = append(end.After, ' ')
+	case s.fault == "overlooks a silent partition":
+		ends["silent"] = spouts.End{}
+	}
+	ends["p"] = end
+	return ends
 }
 
 func (s *toySource) Close() error {
@@ -220,6 +263,22 @@ func TestBrokenSpoutsAreCaught(t *testing.T) {
 		{"drops too much at Ack", false, "retry", "in a retry"},
 		{"ignores Until", false, "replay", "do not belong"},
 		{"replays unlisted partitions", false, "replay", "replay until {}"},
+		{"is no Watcher", false, "ends", "not a spouts.Watcher"},
+		{"never knows its partitions", true, "ends", "lists no partition"},
+		{"lists a partition late", false, "ends", `no entry for partition "p"`},
+		{"drops a partition at its end", true, "ends", `no entry for partition "p"`},
+		{"blocks in Ends", true, "ends", "Ends has not returned"},
+		{"is always at its end", false, "ends", "and then Next gave its record"},
+		{"counts what it has read ahead", false, "ends", "no piece with that End"},
+		{"is never at its end", true, "ends", "its At is zero"},
+		{"overlooks a silent partition", true, "ends", `"silent" has been read to its end`},
+		{"never renews", true, "ends", "not renewed"},
+		{"renews slowly", true, "ends", "not renewed"},
+		{"dates its end ahead", true, "ends", "in the future"},
+		{"leaves After out", true, "ends", `the End of its last piece is "24"`},
+		{"spells After otherwise", true, "ends", `is "24 "`},
+		{"takes From for a piece", true, "ends on resume", `the End of its last piece is ""`},
+		{"needs a piece to find its end", true, "ends on resume", "its At is zero"},
 		{"takes a cancel for the end", false, "cancel", "missing"},
 		{"ignores a cancel", true, "no records", "Next has not returned"},
 		{"hangs in Close", false, "close", "Close has not returned"},
