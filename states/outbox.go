@@ -7,7 +7,7 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// ErrFenced marks an error of a [Session] whose lane a later session has claimed. No retry cures it.
+// ErrFenced is what [Session.Claim] returns once a later session has claimed the lane. No retry cures it.
 var ErrFenced = errors.New("a later owner has claimed the log")
 
 // An Outbox is a [Store] for a job's batch log that publishes a batch's output in the same atomic step as the log

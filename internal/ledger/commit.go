@@ -26,6 +26,9 @@ func (l *Ledger) Begin() {
 	for _, s := range l.shards() {
 		s.changes = s.changes[:0]
 	}
+	if l.session != nil {
+		l.session.Discard()
+	}
 }
 
 // Announce logs where the batch at work ends in its transactional streams, so that any later owner replays exactly
@@ -84,7 +87,7 @@ func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 		}
 	}
 	if l.tried = next; last == nil {
-		if err := l.writeLog(ctx, next, true); err != nil {
+		if err := l.commitLog(ctx, next); err != nil {
 			return err
 		}
 	} else {

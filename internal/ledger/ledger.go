@@ -46,6 +46,8 @@ type Ledger struct {
 	stores []*store
 	states []*State
 
+	session states.Session // stands in for cfg.Log if that is an outbox, and is otherwise nil
+
 	log     logRecord // as last written with success; zero before the first take-over
 	logData []byte
 	highest int64   // the highest epoch counter seen or tried
@@ -68,6 +70,10 @@ type store struct {
 // New makes a ledger, with an owner id of its own. It does no I/O.
 func New(cfg Config) *Ledger {
 	l := &Ledger{cfg: cfg, lane: onlyLane(cfg.Topology), owner: newID(), begun: Streams{}}
+	if outbox, ok := cfg.Log.(states.Outbox); ok {
+		l.session = outbox.Open(string(l.lane))
+		l.cfg.Log = l.session
+	}
 	for _, c := range cfg.States {
 		at := slices.IndexFunc(l.stores, func(s *store) bool { return s.Store == c.Map.Store() })
 		if at < 0 {

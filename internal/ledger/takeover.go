@@ -31,9 +31,15 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 	}
 	if l.logData == nil {
 		// A job that does not fit what is stored must not stop the one that is running.
+		if err := l.checkNotMoved(ctx, found); err != nil {
+			return Resume{}, err
+		}
 		if _, err := l.survey(ctx, found.log); err != nil {
 			return Resume{}, l.unlessOvertaken(ctx, found.log, err)
 		}
+	}
+	if found, err = l.claim(ctx, found); err != nil {
+		return Resume{}, err
 	}
 	if err := l.raise(ctx, found); err != nil {
 		return Resume{}, err
