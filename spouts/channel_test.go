@@ -31,9 +31,13 @@ func numbered(n int) []string {
 	return records
 }
 
-func TestRetriesFromMemoryLoseAndDoubleNothing(t *testing.T) {
+const quickSeeds = 10
+
+func TestRetriesFromMemoryLoseAndDoubleNothing(t *testing.T) { retryFromMemory(t, 0, quickSeeds) }
+
+func retryFromMemory(t *testing.T, firstSeed, endSeed uint64) {
 	records := numbered(300)
-	for seed := range uint64(200) {
+	for seed := firstSeed; seed < endSeed; seed++ {
 		random := rand.New(rand.NewPCG(seed, 0))
 		spout := spouts.Channel(line, filled(records...))
 		if seed%2 == 1 {

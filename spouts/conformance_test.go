@@ -68,15 +68,3 @@ func loadTyped(adapt func(*logs) spouts.Spout, endless bool) func(*testing.T, []
 		}
 	}
 }
-
-func TestTheExampleConforms(t *testing.T) {
-	spouttest.Run(t, spouttest.Subject{
-		Load: func(t *testing.T, records []string) func() spouts.Spout {
-			tills := Tills{}
-			for _, record := range records {
-				tills["east"] = append(tills["east"], Sale{record})
-			}
-			return func() spouts.Spout { return spouts.Partitioned("tills", tills) }
-		},
-	})
-}

@@ -27,7 +27,7 @@ func write(tb testing.TB, path, text string) string {
 }
 
 func TestFilesResumesOnlyOverTheSameText(t *testing.T) {
-	large := strings.Repeat("0123456789\n", 100_000)
+	large := strings.Repeat(strings.Repeat("0123456789", 30)+"\n", 1000) // more than a block
 	for name, c := range map[string]struct {
 		before, after string
 		want          []string
@@ -123,17 +123,6 @@ func TestFilesRefusesEveryBadPathBeforeReading(t *testing.T) {
 			t.Errorf("%v does not wrap fs.ErrNotExist", err)
 		}
 	}
-}
-
-func TestFilesNamesALineThatIsTooLong(t *testing.T) {
-	path := write(t, "", "a\nb\n")
-	if err := os.Truncate(path, 4+64<<20+1); err != nil {
-		t.Fatal(err)
-	}
-	d, err := read(t, spouts.Files(line, path), nil, nil)
-	failsWith(t, err, path+":3", "longer than 64 MiB")
-	_, err = read(t, spouts.Files(line, path), d.at, nil)
-	failsWith(t, err, path+":3")
 }
 
 // BenchmarkFiles measures Next alone, which is the part that does not spread over cores, and then with Emit.

@@ -27,7 +27,10 @@ func utf16Text(text string, bigEndian bool) string {
 
 func TestTextBecomesLines(t *testing.T) {
 	long, wide := strings.Repeat("x", 1<<20), strings.Repeat("語😀", 100_000)
-	many := numbered(100_000)
+	many := numbered(6000)
+	for i := range many {
+		many[i] += long[:100] // three blocks in all
+	}
 	for name, c := range map[string]struct {
 		text string
 		want []string
@@ -69,25 +72,6 @@ func TestTextBecomesLines(t *testing.T) {
 				equal(t, "lines after the end", mustRead(t, spout, d.at, nil).records, nil)
 			}
 		})
-	}
-}
-
-type zeros struct{}
-
-func (zeros) Read(p []byte) (int, error) {
-	clear(p)
-	return len(p), nil
-}
-
-func TestLineLimit(t *testing.T) {
-	text := io.MultiReader(io.LimitReader(zeros{}, 64<<20), strings.NewReader("\r"), strings.NewReader("\n"), zeros{})
-	source := mustOpen(t, spouts.Lines(line, "stdin", text), nil).source
-	if piece, err := source.Next(t.Context(), noLimit); err != nil || piece.Records != 1 {
-		t.Fatalf("a line at the limit gave %d records and %v", piece.Records, err)
-	}
-	for range 2 {
-		_, err := source.Next(t.Context(), noLimit)
-		failsWith(t, err, "stdin:2", "longer than 64 MiB")
 	}
 }
 

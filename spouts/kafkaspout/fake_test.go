@@ -46,7 +46,10 @@ func fakeCluster(t *testing.T) *cluster {
 
 func TestStoriesOnFake(t *testing.T) { runStories(t, fakeCluster) }
 
-func TestConformanceOnFake(t *testing.T) { runConformance(t, fakeCluster) }
+// Every check applies to the transactional spout. All three kinds are checked on a real broker.
+func TestConformanceOnFake(t *testing.T) {
+	runConformance(t, fakeCluster, kafkaspout.Transactional[string])
+}
 
 func TestOlderBrokers(t *testing.T) {
 	for name, versions := range map[string]*kversion.Versions{

@@ -18,7 +18,9 @@ func sharedCluster(t *testing.T) *cluster { return connect(t, []string{testenv.K
 
 func TestStoriesOnKafka(t *testing.T) { runStories(t, sharedCluster) }
 
-func TestConformanceOnKafka(t *testing.T) { runConformance(t, sharedCluster) }
+func TestConformanceOnKafka(t *testing.T) {
+	runConformance(t, sharedCluster, kafkaspout.Opaque[string], kafkaspout.Transactional[string], kafkaspout.NonTransactional[string])
+}
 
 // A topic with a codec of its own has the broker compress, so these batches are as Java's producer writes them.
 func TestJavaCodecsOnKafka(t *testing.T) {

@@ -107,11 +107,13 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 	}
 }
 
-func runConformance(t *testing.T, newCluster func(*testing.T) *cluster) {
-	for _, kind := range []func(kafkaspout.Config, tuple.Field[string], ...kafkaspout.Option) spouts.Spout{
-		kafkaspout.Opaque[string], kafkaspout.Transactional[string], kafkaspout.NonTransactional[string],
-	} {
+type constructor func(kafkaspout.Config, tuple.Field[string], ...kafkaspout.Option) spouts.Spout
+
+func runConformance(t *testing.T, newCluster func(*testing.T) *cluster, kinds ...constructor) {
+	t.Parallel()
+	for _, kind := range kinds {
 		t.Run(kind(kafkaspout.Config{}, value).Info().Kind.String(), func(t *testing.T) {
+			t.Parallel()
 			spouttest.Run(t, spouttest.Subject{
 				Endless: true, Resumes: true, Lingering: []string{"franz-go"},
 				Load: func(t *testing.T, values []string) func() spouts.Spout {
