@@ -36,7 +36,7 @@ func operatorError(t *testing.T, err error) *trident.OperatorError {
 
 func writeLines(t *testing.T, lines ...string) string {
 	path := filepath.Join(t.TempDir(), "in.txt")
-	must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o644))
+	must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
 	return path
 }
 

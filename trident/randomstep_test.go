@@ -33,7 +33,7 @@ var rowSteps = []randomStep{
 	filtering(func(n int64) bool { return n%4 != 1 }),
 	filtering(func(s string) bool { return len(s)%3 != 2 }),
 	filtering(func(b []byte) bool { return !bytes.HasPrefix(b, []byte("b")) }),
-	splitting, splitting, shouting, pairing, decoding, droppingNulls, projecting, projecting,
+	splitting, splitting, shouting, shouting, pairing, decoding, droppingNulls, projecting, projecting,
 }
 
 // batchSteps depend on where the batches end.
@@ -148,7 +148,8 @@ func splitting(s *sketch, p *point) *point {
 	return p.withoutNulls(in).each(ops.Split(trident.Field[string](in.Name), trident.Field[string](out)), spreading(in.Name, out, strings.Fields))
 }
 
-// shouting is a user's own kernel, whose outputs lie in a buffer that it overwrites at its next call.
+// shouting is a user's own kernel, whose outputs lie in a buffer that it overwrites at its next call. It may make short
+// ones null, and leave a value under the null.
 func shouting(s *sketch, p *point) *point {
 	in, ok := pickField[string](s, p)
 	if !ok {
@@ -156,6 +157,8 @@ func shouting(s *sketch, p *point) *point {
 	}
 	in.Nullable = true
 	out := specOf[string](s.outputName(p, in.Name))
+	out.Nullable = s.IntN(3) > 0
+	isNull := func(text string) bool { return out.Nullable && len(text) < 3 }
 	fn := ops.Function{Name: "Shout", In: tuple.Schema{in}, Out: tuple.Schema{out}, Shape: ops.OneToOne, Pure: true, Borrows: true}
 	fn.New = func() ops.Kernel {
 		var buffer []byte
@@ -169,11 +172,19 @@ func shouting(s *sketch, p *point) *point {
 					text = ""
 				}
 				tuple.Extend[string](call.Out[0], 1)[0] = lendText(&buffer, text+"!")
+				if isNull(text) {
+					call.Out[0].SetNull(row)
+				}
 			}
 			return nil
 		}
 	}
-	return p.each(fn, perRow(func(r row) []row { return []row{r.with(out.Name, valueOf[string](r, in.Name)+"!")} }))
+	return p.each(fn, perRow(func(r row) []row {
+		if text := valueOf[string](r, in.Name); !isNull(text) {
+			return []row{r.with(out.Name, text+"!")}
+		}
+		return []row{r.with(out.Name, nil)}
+	}))
 }
 
 func lendText(buffer *[]byte, text string) string {
@@ -235,6 +246,9 @@ type aggregator interface {
 // grouping picks a key and a combiner.
 func (s *sketch) grouping(p *point) (after *point, grouped aggregator, key tuple.Schema, combiner ops.Combiner, f fold) {
 	key = s.someFields(p, pick(s, []int{0, 1, 1, 1, 2, 2, 3}))
+	if i := p.fields.Index(p.recent); i >= 0 && s.IntN(2) == 0 {
+		key = tuple.Schema{p.fields[i]}
+	}
 	result := s.outputName(&point{fields: key}, "")
 	add := func(a, b any) any { return a.(int64) + b.(int64) }
 	combiner, f = ops.Count(trident.Field[int64](result)), fold{func(row) any { return int64(1) }, add, int64(0)}
@@ -256,7 +270,9 @@ func aggregating(s *sketch, p *point) *point {
 	p, grouped, key, combiner, f := s.grouping(p)
 	result := combiner.Init.Out[0]
 	result.Nullable = len(key) == 0 && f.empty == nil
-	return p.then(grouped.Aggregate(combiner), append(key, result), f.aggregating(key.Names(), result.Name))
+	next := p.then(grouped.Aggregate(combiner), append(key, result), f.aggregating(key.Names(), result.Name))
+	next.recent = next.fields[0].Name
+	return next
 }
 
 func querying(s *sketch, p *point) *point {

@@ -34,6 +34,8 @@ type point struct {
 	fields tuple.Schema
 	steps  *reference
 	step   int
+	// recent is the field last written or grouped by. Steps favour it, so that they bear on each other.
+	recent string
 }
 
 type table struct {
@@ -166,7 +168,7 @@ func (s *sketch) newStream() *point {
 		spout.batches = append(spout.batches, batch)
 	}
 	s.spouts, s.streams = append(s.spouts, spout), append(s.streams, referenceStep{input: -1})
-	return &point{s.top.NewStream(fmt.Sprint("s", len(s.spouts)), spout), binding.Schema(), &s.streams, len(s.streams) - 1}
+	return &point{s.top.NewStream(fmt.Sprint("s", len(s.spouts)), spout), binding.Schema(), &s.streams, len(s.streams) - 1, "a"}
 }
 
 func (s *sketch) text() string {
@@ -213,7 +215,7 @@ func (s *sketch) sink(p *point) {
 
 func (p *point) then(stream *trident.Stream, fields tuple.Schema, apply transform) *point {
 	*p.steps = append(*p.steps, referenceStep{p.step, apply})
-	return &point{stream, fields, p.steps, len(*p.steps) - 1}
+	return &point{stream, fields, p.steps, len(*p.steps) - 1, p.recent}
 }
 
 func (p *point) each(f ops.Function, apply transform) *point {
@@ -225,7 +227,11 @@ func (p *point) each(f ops.Function, apply transform) *point {
 			fields = append(fields, out)
 		}
 	}
-	return p.then(p.stream.Each(f), fields, apply)
+	next := p.then(p.stream.Each(f), fields, apply)
+	if len(f.Out) > 0 {
+		next.recent = f.Out[0].Name
+	}
+	return next
 }
 
 func pick[T any](s *sketch, choices []T) T { return choices[s.IntN(len(choices))] }
@@ -236,6 +242,9 @@ func (s *sketch) fieldLike(p *point, like tuple.Spec) (tuple.Spec, bool) {
 	fits := slices.DeleteFunc(slices.Clone(p.fields), func(field tuple.Spec) bool { return field.Type != like.Type })
 	if len(fits) == 0 {
 		return tuple.Spec{}, false
+	}
+	if i := fits.Index(p.recent); i >= 0 && s.IntN(2) == 0 {
+		return fits[i], true
 	}
 	return pick(s, fits), true
 }
@@ -249,7 +258,7 @@ func (s *sketch) someFields(p *point, n int) (fields tuple.Schema) {
 
 // outputName replaces the input, or takes the first free name, which a field that was dropped may have had.
 func (s *sketch) outputName(p *point, input string, taken ...string) string {
-	if input != "" && s.IntN(3) == 0 {
+	if input != "" && s.IntN(2) == 0 {
 		return input
 	}
 	for letter := 'a'; ; letter++ {
