@@ -30,9 +30,8 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 		return Resume{}, err
 	}
 	if l.logData == nil {
-		// A job that does not fit what is stored must not stop the one that is running.
-		if _, err := l.survey(ctx, found.log); err != nil {
-			return Resume{}, l.unlessOvertaken(ctx, found.log, err)
+		if err := l.preview(ctx, found.log); err != nil {
+			return Resume{}, err
 		}
 	}
 	if err := l.raise(ctx, found); err != nil {
@@ -82,6 +81,20 @@ func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 	}
 	return foundLog{want, *log, data[0], data[1]}, nil
 }
+
+// preview refuses a job that does not fit what is stored, before it can stop the one that is running.
+func (l *Ledger) preview(ctx context.Context, log logRecord) (err error) {
+	// A refusal must come twice. The log is not ours yet, so it may have moved on and been rolled back in between.
+	for range 2 {
+		_, err = l.survey(ctx, log)
+		if err = l.unlessOvertaken(ctx, log, err); !isVerdict(err) {
+			break
+		}
+	}
+	return err
+}
+
+func isVerdict(err error) bool { return errors.Is(err, ErrDataLost) || errors.Is(err, ErrIncompatible) }
 
 // raceLimit bounds how often a take-over reads a record again because the owner before has written it in between.
 const raceLimit = 64
@@ -177,7 +190,7 @@ func (s *shard) fence(ctx context.Context, log logRecord) error {
 // unlessOvertaken turns a verdict against the stores into a conflict if it rests on a log that is out of date: another
 // owner has been at work since, or log and state were rolled back together.
 func (l *Ledger) unlessOvertaken(ctx context.Context, seen logRecord, verdict error) error {
-	if !errors.Is(verdict, ErrDataLost) && !errors.Is(verdict, ErrIncompatible) {
+	if !isVerdict(verdict) {
 		return verdict
 	}
 	now, err := l.readLog(ctx)

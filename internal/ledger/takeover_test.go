@@ -53,6 +53,21 @@ func TestLostTakeOverUndoesNothing(t *testing.T) {
 	wantCounts(t, counts, "a=2")
 }
 
+// While the new owner looks at the state, another makes the job and commits, and then all that is rolled back.
+func TestKeysSeenBeforeARollbackRefuseNothing(t *testing.T) {
+	store := newServer(1)
+	cfg := config(store, opaque(store, "counts"))
+	store.failWrite("_trident:head")
+	wantError(t, errorOf(New(cfg).TakeOver(ctx)), errDown, "")
+	rollBack := store.backUp(0)
+	store.before(func(c call) bool { return c.has("_trident:head") }, func() error {
+		start(t, cfg, "a")
+		store.before(func(c call) bool { return c.has("_trident:log") }, func() error { rollBack(); return nil })
+		return nil
+	})
+	same(t, "the txid", 0, takeOver(t, New(cfg)).TxID)
+}
+
 func TestUnbroken(t *testing.T) {
 	tests := []struct {
 		name  string

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,7 @@ const (
 	partitionLeftOut fault = "opaque source left a partition out"
 	replayed         fault = "transactional batch replayed"
 	severalWrites    fault = "batch took a further write to a shard"
+	committerSkipped fault = "committer skipped a txid that it had"
 	replaced         fault = "owner ended with ErrReplaced"
 	answered         fault = "query answered and checked"
 	endedWhole       fault = "seed ended with the right counts"
@@ -40,13 +42,18 @@ const (
 var allFaults = []fault{
 	failedBefore, lostReply, landedLate, landedTwice, cutShort, stalled, spoutFailed, killed, stopped, rivalled,
 	rolledBackTogether, rolledBackUnseen, lostTakeOver, rolledBackShard, rolledBackLog, flushed,
-	partitionLeftOut, replayed, severalWrites, replaced, answered, endedWhole, endedLost,
+	partitionLeftOut, replayed, severalWrites, committerSkipped, replaced, answered, endedWhole, endedLost,
 }
 
 var errSpout = errors.New("injected into the spout")
 
+// chance favours the moments at which a commit is under way: they are few, and faults do most harm there.
 func (w *world) chance(f fault) bool {
-	return w.stormy() && w.Odds[f] > 0 && w.rand.IntN(w.Odds[f]) == 0
+	if !w.stormy() || w.Odds[f] == 0 || w.Focused && !w.committing && f != lostTakeOver {
+		return false
+	}
+	n := w.rand.IntN(w.Odds[f])
+	return n == 0 || n < 4 && w.committing
 }
 
 func (w *world) happened(f fault, to string) {
@@ -56,16 +63,16 @@ func (w *world) happened(f fault, to string) {
 
 // serve gives a call its effect, its answer, both or neither.
 func (w *world) serve(c *call) {
-	name := c.actor.name + ": " + c.what
+	name, readsLog := c.actor.name+": "+c.what, strings.HasSuffix(c.what, "get job")
+	c.actor.reset = c.actor.reset && !readsLog
 	switch {
 	case w.chance(stalled):
 		w.happened(stalled, name)
-		c.notBefore = w.step + w.rand.IntN(80)
+		c.stalled = delay{w.step + w.rand.IntN(80), math.MaxInt}
 	case !c.store && w.chance(spoutFailed):
 		w.happened(spoutFailed, name)
 		w.answer(c, errSpout)
 	case c.store && (c.actor.reset || w.chance(failedBefore)):
-		c.actor.reset = false
 		w.happened(failure(c), name)
 		w.answer(c, errInjected)
 	case c.write != nil && w.Stragglers && w.chance(landedLate):
@@ -74,10 +81,13 @@ func (w *world) serve(c *call) {
 	default:
 		done, err := c.advance()
 		w.tracef("%s: done %t, %v", name, done, err)
-		if p := w.processOf(c.actor); p != nil && strings.HasSuffix(c.what, "get job") {
+		if p := w.processOf(c.actor); p != nil && readsLog {
 			p.lastSaw = w.logWriter()
 		}
 		if !done {
+			if failure(c) == cutShort && w.chance(cutShort) {
+				w.abandon(c)
+			}
 			return
 		}
 		if c.write != nil && w.Stragglers && w.chance(landedTwice) {
@@ -100,7 +110,7 @@ func failure(c *call) fault {
 
 func (w *world) sendOn(f fault, l *write) {
 	w.happened(f, l.actor.name+": "+l.what)
-	l.notBefore = w.step + w.rand.IntN(oneOf(w.rand, 5, 30, 120))
+	l.underway = w.newDelay()
 	w.late = append(w.late, l)
 }
 
@@ -139,7 +149,7 @@ func (w *world) strike() bool {
 		p.cancel()
 	case w.Stragglers && len(w.running) < 3 && w.chance(rivalled):
 		w.happened(rivalled, p.name)
-		p.pausedUntil = w.step + w.rand.IntN(oneOf(w.rand, 1, 30, 120))
+		p.paused = w.newDelay()
 		w.start()
 	default:
 		return w.strikeStore()
@@ -155,18 +165,26 @@ func (w *world) strikeStore() bool {
 	moment := func() int {
 		return moments[len(moments)-1-w.rand.IntN(min(len(moments), oneOf(w.rand, 2, 6, 100)))]
 	}
-	anyShard := func() *shard { return oneOf(w.rand, oneOf(w.rand, w.stores...).shards...) }
 	switch takeOver := w.lastTakeOver(); {
 	case takeOver > 0 && w.chance(lostTakeOver):
 		w.rollBackAll(lostTakeOver, takeOver)
 	case w.chance(rolledBackTogether):
 		w.rollBackAll(rolledBackTogether, moment())
+	case w.mayBeLost && w.rand.IntN(10) > 0:
+		return false // A second loss would mostly hide how the job took the first.
 	case w.chance(rolledBackShard):
-		w.rollBackOne(rolledBackShard, anyShard(), moment())
-	case w.LogStore != 0 && w.LogStore != w.GlobalStore && w.chance(rolledBackLog):
+		at := moment()
+		if w.rand.IntN(2) == 0 {
+			// Mostly the moment would be before a write of the log, which in its own shard takes all back together.
+			for at > moments[0] && (label(w.journal[at].key) != "undo" || w.journal[at].write.shard == w.stores[w.LogStore].shards[0]) {
+				at = moments[slices.Index(moments, at)-1]
+			}
+		}
+		w.rollBackOne(rolledBackShard, w.journal[at].write.shard, at)
+	case w.logAlone() && w.chance(rolledBackLog):
 		w.rollBackOne(rolledBackLog, w.stores[w.LogStore].shards[0], moment())
 	case w.chance(flushed):
-		w.rollBackOne(flushed, anyShard(), 0)
+		w.rollBackOne(flushed, oneOf(w.rand, oneOf(w.rand, w.stores...).shards...), 0)
 	default:
 		return false
 	}
@@ -175,7 +193,7 @@ func (w *world) strikeStore() bool {
 
 // rollBackAll takes every shard back to one moment, which the job must get over unaided.
 //
-// Where there are several servers, that needs each owner to see a call fail, as it does when they restart. One that
+// Where there are several servers, that needs each owner to see its calls fail, as it does when they restart. One that
 // sees none may log a batch whose writes have just been lost, which is the same as one shard going back alone.
 func (w *world) rollBackAll(f fault, moment int) {
 	w.happened(f, "every shard")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,8 +21,8 @@ type actor struct {
 	dead   atomic.Bool // its calls fail at once, with no effect
 	done   chan error
 
-	pausedUntil int  // a step
-	reset       bool // its next call of a store fails
+	paused delay
+	reset  bool // its calls of a store fail until it reads the log again
 }
 
 type actorKey struct{}
@@ -37,8 +38,23 @@ type call struct {
 	ctx     context.Context
 	reply   chan error
 
-	notBefore int // a step
+	stalled delay
 }
+
+// A delay ends at a step, or once the log has been written so many times. The latter wakes a sleeper just as its
+// successor has taken over or committed. The zero delay is over.
+type delay struct{ step, logWrites int }
+
+func (w *world) newDelay() delay {
+	if w.rand.IntN(3) == 0 {
+		return delay{w.step + w.rand.IntN(oneOf(w.rand, 5, 30, 120)), math.MaxInt}
+	}
+	return delay{w.step + 150, len(w.commits) + oneOf(w.rand, 1, 2, 2, 2, 3, 4)}
+}
+
+func (w *world) over(d delay) bool { return w.step >= d.step || len(w.commits) >= d.logWrites }
+
+func (w *world) held(c *call) bool { return !w.over(c.stalled) || !w.over(c.actor.paused) }
 
 type gate struct {
 	mu     sync.Mutex

@@ -42,6 +42,12 @@ func (w *world) newJob() *trident.Job {
 		global = rows.PersistAggregate(state, ops.Sum(weight, total))
 	}
 
+	if w.Committer {
+		top.NewBolt("outside", 1, ops.Committer(func(task ops.Task) ops.BatchBolt[weighed, struct{}] {
+			return &committer{world: w, txid: task.TxID}
+		}), rows.GlobalGrouping())
+	}
+
 	query := top.NewDRPCStream("all").Each(ops.FlatMap(trident.Args, wordID, func(string) []int {
 		ids := make([]int, len(w.words))
 		for i := range ids {
@@ -90,7 +96,7 @@ func (w *world) askReader(ctx context.Context) (values, error) {
 	entries, err := w.reader.GetAll(ctx, w.words...)
 	answer := make(values, len(w.words))
 	for _, entry := range entries {
-		answer[entry.Key[1]-'0'] = entry.Value
+		answer[entry.Key[0]-'a'] = entry.Value
 	}
 	return answer, err
 }

@@ -42,6 +42,16 @@ func (w *world) moments() (all []int) {
 	return all
 }
 
+// keysAheadOfLog reports whether a state's key has been written since the log last was.
+func (w *world) keysAheadOfLog() bool {
+	for _, c := range slices.Backward(w.journal) {
+		if c.isLog() || c.key.Space != "_trident" {
+			return !c.isLog()
+		}
+	}
+	return false
+}
+
 // logWriter is the process that last wrote the log, or nil.
 func (w *world) logWriter() *process {
 	for _, c := range slices.Backward(w.journal) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -16,10 +17,11 @@ import (
 type verdict string
 
 const (
-	wrongCount  verdict = "wrong count"
-	wrongAnswer verdict = "wrong answer"
-	wrongError  verdict = "wrong error"
-	stuck       verdict = "stuck"
+	wrongCount    verdict = "wrong count at the end"
+	wrongAtCommit verdict = "wrong count at a commit"
+	wrongAnswer   verdict = "wrong answer"
+	wrongError    verdict = "wrong error"
+	stuck         verdict = "stuck"
 )
 
 // values has each word's sum, and then the global total if that was read. An absent key is 0.
@@ -87,6 +89,8 @@ func (w *world) judgeAnswer(q *query, err error) {
 				slices.Clone(w.commits), func(a, b commit) bool { return slices.Equal(a.values, b.values) }))
 		}
 	case errors.Is(err, errInjected):
+	case !w.Atomic && w.Stragglers && errors.Is(err, ledger.ErrMoved):
+		// A transactional key that a straggler wrote is in no undo list, and cannot be read until its batch commits.
 	case w.rollbacks > 0 && (errors.Is(err, trident.ErrDataLost) || errors.Is(err, trident.ErrIncompatible)):
 	default:
 		w.fail(wrongError, "%s: %v", q.name, err)
@@ -115,12 +119,31 @@ func (w *world) judgeRun(p *process, err error) {
 	}
 }
 
-// judgeStores looks at the keys themselves, as redis-cli would, once the job has finished.
-func (w *world) judgeStores() {
+// judgeCommit looks at the stores at the moment when the log takes a txid. After a rollback the job may not have come
+// upon the damage yet, so then only the end counts.
+func (w *world) judgeCommit() {
+	if last := w.commits[len(w.commits)-1]; last.txid > w.judged && w.rollbacks == 0 && w.Atomic {
+		w.judged = last.txid
+		w.judgeKeys(wrongAtCommit, fmt.Sprint("as txid ", last.txid, " commits"), last.values)
+	}
+}
+
+// judgeEnd looks at the stores once the job has finished.
+func (w *world) judgeEnd() {
 	var ends []int
 	for _, records := range w.input {
 		ends = append(ends, len(records))
 	}
+	want := w.valuesAt(ends)
+	w.judgeKeys(wrongCount, "at the end", want)
+	// A log that has gone back gives its txids out again, for other batches, and nothing undoes a committer.
+	if total := want[len(w.words)]; w.Committer && w.rollbacks == 0 && w.outside.total != total {
+		w.fail(wrongCount, "the committer holds %o, want %o", w.outside.total, total)
+	}
+}
+
+// judgeKeys reads the keys themselves, as redis-cli would.
+func (w *world) judgeKeys(v verdict, when string, want values) {
 	var got values
 	for _, name := range w.words {
 		got = append(got, w.stored(0, w.Kinds[0], states.Key{Space: "sums", Name: name}))
@@ -128,8 +151,8 @@ func (w *world) judgeStores() {
 	if len(w.Kinds) == 2 {
 		got = append(got, w.stored(w.GlobalStore, w.Kinds[1], states.Key{Space: "total", Name: "$GLOBAL$"}))
 	}
-	if want := w.valuesAt(ends)[:len(got)]; !w.agrees(got, want) {
-		w.fail(wrongCount, "the stores hold %v, want %v", got, want)
+	if !w.agrees(got, want) {
+		w.fail(v, "%s the stores hold %v, want %v", when, got, want[:len(got)])
 	}
 }
 

@@ -24,11 +24,17 @@ type scenario struct {
 	// LongKeys makes some keys so long that no two fit in one write.
 	LongKeys    bool
 	GlobalFirst bool // in the DRPC function
+	// Committer adds a total that is kept outside the ledger, by Storm's rule alone.
+	Committer bool
 
 	CacheBytes, BatchSize, MaxPending, Workers int
 	BatchDelay                                 time.Duration
 	// Odds has, for each fault that may happen, one in how many chances it takes.
 	Odds map[fault]int
+	// Focused saves all faults but the loss of a take-over for the moments at which a commit is under way.
+	Focused bool
+	// CalmUntil is the txid before which there are no faults. Without it they would crowd around the first take-over.
+	CalmUntil int64
 
 	words []string
 	input [][]record // by partition
@@ -48,15 +54,16 @@ var padding = strings.Repeat("x", 256<<10)
 func newScenario(r *rand.Rand) scenario {
 	s := scenario{
 		Spout:       oneOf(r, spouts.Opaque, spouts.Transactional),
-		Shards:      []int{oneOf(r, 1, 1, 2, 3)},
+		Shards:      []int{oneOf(r, 1, 1, 2, 3, 3)},
 		Atomic:      r.IntN(5) > 0,
-		LongKeys:    r.IntN(20) == 0,
+		LongKeys:    r.IntN(16) == 0,
 		GlobalFirst: r.IntN(2) == 0,
 		CacheBytes:  oneOf(r, 0, 300, 64<<20),
-		BatchSize:   oneOf(r, 1, 2, 3, 5, 100),
+		BatchSize:   oneOf(r, 1, 1, 2, 3, 100),
 		MaxPending:  oneOf(r, 1, 2, 3),
 		Workers:     oneOf(r, 1, 1, 2, 3),
 		BatchDelay:  oneOf(r, 1100*time.Microsecond, 21100*time.Microsecond),
+		CalmUntil:   oneOf[int64](r, 0, 0, 1, 2, 3),
 		Odds:        map[fault]int{},
 	}
 	for range 1 + r.IntN(2) {
@@ -80,6 +87,7 @@ func newScenario(r *rand.Rand) scenario {
 	}
 	// Without atomic writes, a straggler is harmless only if it writes what the retry will.
 	s.Stragglers = s.Atomic || s.Spout == spouts.Transactional && s.exact() && r.IntN(2) == 0
+	s.Committer = s.Spout == spouts.Transactional && r.IntN(3) == 0
 	s.chooseFaults(r)
 	s.chooseInput(r)
 	return s
@@ -90,6 +98,9 @@ func (s *scenario) exact() bool {
 	return s.Kinds[0] != states.NonTransactional && s.Kinds[len(s.Kinds)-1] != states.NonTransactional
 }
 
+// logAlone reports whether the log's store holds no state.
+func (s *scenario) logAlone() bool { return s.LogStore != 0 && s.LogStore != s.GlobalStore }
+
 // chooseFaults leaves many out, since one kind of fault often hides what another would show.
 func (s *scenario) chooseFaults(r *rand.Rand) {
 	some := func(share int, odds []int, faults ...fault) {
@@ -99,26 +110,46 @@ func (s *scenario) chooseFaults(r *rand.Rand) {
 			}
 		}
 	}
-	some(50, []int{8, 25}, failedBefore, lostReply, landedLate, landedTwice, stalled, spoutFailed)
-	some(50, []int{40, 120}, killed, stopped, rivalled)
-	if s.Atomic {
-		some(30, []int{30, 100}, rolledBackTogether)
-		some(30, []int{3, 10}, lostTakeOver)
-		some(12, []int{60, 150}, rolledBackShard, rolledBackLog)
+	if r.IntN(2) == 0 {
+		s.Focused = true
+		switch f := oneOf(r, failedBefore, landedLate, killed, rivalled, rivalled, lostTakeOver, rolledBackTogether, rolledBackShard, rolledBackShard); {
+		case !s.Atomic:
+			s.Odds[cutShort], s.Odds[rivalled] = 12, 60
+		case f == lostTakeOver:
+			s.Odds[lostTakeOver], s.Odds[rivalled] = 10, 30
+		case f == failedBefore || f == landedLate:
+			s.Odds[f] = 16
+		case f == rolledBackShard && s.logAlone():
+			s.Odds[rolledBackLog], s.Odds[rolledBackShard] = 40, 40
+		default:
+			s.Odds[f] = 40
+		}
+		return
 	}
+	some(45, []int{12, 40}, failedBefore, lostReply, landedLate, landedTwice, stalled, spoutFailed)
+	some(45, []int{60, 150}, killed, stopped, rivalled)
+	if s.Atomic {
+		some(25, []int{50, 150}, rolledBackTogether)
+		some(30, []int{5, 15}, lostTakeOver)
+		some(20, []int{100, 300}, rolledBackShard, rolledBackLog)
+	}
+	some(80, []int{12, 30}, cutShort)
 	some(4, []int{150}, flushed)
 }
 
 func (s *scenario) chooseInput(r *rand.Rand) {
-	for i := range 3 + r.IntN(6) {
-		if s.words = append(s.words, fmt.Sprint("w", i)); s.LongKeys && i < 3 {
+	for i := range 3 + r.IntN(12) {
+		if s.words = append(s.words, string(rune('a'+i))); s.LongKeys && i < 3 {
 			s.words[i] += padding
 		}
 	}
 	s.input = make([][]record, 1+r.IntN(3))
-	for i := range 6 + r.IntN(12) {
+	for i := range 8 + r.IntN(11) {
 		// Each record has a digit of its own, so that no loss can make up for a repeat.
 		next := record{[2]int{r.IntN(len(s.words)), r.IntN(len(s.words))}, 1 << (3 * i)}
+		if r.IntN(2) == 0 {
+			next.words[1] = next.words[0] // Batches must also miss shards.
+		}
 		p := r.IntN(len(s.input))
 		s.input[p] = append(s.input[p], next)
 	}
@@ -126,7 +157,7 @@ func (s *scenario) chooseInput(r *rand.Rand) {
 
 func (s scenario) String() string {
 	return fmt.Sprintf("%v spout, states %v, shards %v, global state in store %d, log in store %d, atomic %t, stragglers %t, long keys %t, "+
-		"cache %d, batch size %d, pending %d, workers %d, odds %v",
+		"committer %t, cache %d, batch size %d, pending %d, workers %d, odds %v, focused %t, calm until txid %d",
 		s.Spout, s.Kinds, s.Shards, s.GlobalStore, s.LogStore, s.Atomic, s.Stragglers, s.LongKeys,
-		s.CacheBytes, s.BatchSize, s.MaxPending, s.Workers, s.Odds)
+		s.Committer, s.CacheBytes, s.BatchSize, s.MaxPending, s.Workers, s.Odds, s.Focused, s.CalmUntil)
 }

@@ -11,10 +11,15 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/states"
 )
 
 var (
 	seeds   = flag.Int("seeds", defaultSeeds, "how many seeds to run, from 1")
+	shown   = flag.Int("shown", 3, "how many failures of each sort to print")
+	until   = flag.String("until", "", "stop at the first failure of this sort")
 	oneSeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
 
@@ -43,52 +48,80 @@ func TestSeeds(t *testing.T) {
 	if *oneSeed != 0 {
 		w := run(t, *oneSeed, nil)
 		t.Logf("%v\n%s", w.scenario, strings.Join(w.trace, "\n"))
-		if w.verdict != "" {
-			t.Errorf("%s: %s", w.verdict, w.reason)
+		for v, reason := range w.failures {
+			t.Errorf("%s: %s", v, reason)
 		}
 		return
 	}
 	var mu sync.Mutex
 	counts, failures := map[fault]int{}, map[verdict]int{}
+	var found atomic.Bool
+	ran := 0
 	forSeeds(t, *seeds, func(t *testing.T, seed uint64) {
+		if found.Load() {
+			return
+		}
 		w := run(t, seed, nil)
 		mu.Lock()
 		defer mu.Unlock()
+		if ran++; w.failures[verdict(*until)] != "" {
+			found.Store(true)
+		}
 		for f, n := range w.counts {
 			counts[f] += n
 		}
-		if w.verdict == "" {
-			return
-		}
-		if failures[w.verdict]++; failures[w.verdict] <= 400 {
-			t.Errorf("seed %d: %s: %s\nreplay: go test ./internal/simulation -run Seeds -seed %d -v", seed, w.verdict, w.reason, seed)
+		for v, reason := range w.failures {
+			if failures[v]++; failures[v] <= *shown {
+				t.Errorf("seed %d: %s: %s\nreplay: go test ./internal/simulation -run Seeds -seed %d -v", seed, v, reason, seed)
+			}
 		}
 	})
 	for _, v := range slices.Sorted(maps.Keys(failures)) {
-		t.Errorf("%d of %d seeds: %s", failures[v], *seeds, v)
+		t.Errorf("%d of %d seeds: %s", failures[v], ran, v)
 	}
 	var table strings.Builder
 	for _, f := range allFaults {
 		fmt.Fprintf(&table, "\n%9d  %s", counts[f], f)
-		if counts[f] == 0 && *seeds >= defaultSeeds {
+		if counts[f] == 0 && ran >= defaultSeeds {
 			t.Errorf("in no seed: %s", f)
 		}
 	}
-	t.Logf("%d seeds:%s", *seeds, &table)
+	t.Logf("%d seeds:%s", ran, &table)
 }
 
-func TestReplay(t *testing.T) {
-	n := *seeds / 10
+// The harness decides all but what Go's select does with two ready cases, so a rare seed may take another course.
+func TestASeedReplays(t *testing.T) {
+	n := max(*seeds/20, 50)
 	var diverged atomic.Int64
 	forSeeds(t, n, func(t *testing.T, seed uint64) {
-		a, b := run(t, seed, nil), run(t, seed, nil)
-		for i := range min(len(a.trace), len(b.trace)) {
-			if a.trace[i] != b.trace[i] {
-				diverged.Add(1)
-				t.Logf("seed %d (workers %d, long %t) diverges at line %d, after %q: %q or %q", seed, a.Workers, a.LongKeys, i, a.trace[i-1], a.trace[i], b.trace[i])
-				break
-			}
+		if !slices.Equal(run(t, seed, nil).trace, run(t, seed, nil).trace) {
+			diverged.Add(1)
+			t.Logf("seed %d took two courses", seed)
 		}
 	})
 	t.Logf("%d of %d seeds diverged", diverged.Load(), n)
+	if diverged.Load() > int64(2+n/100) {
+		t.Error("that is too many for a failure's seed to be of use")
+	}
+}
+
+// This is the limit of what a store without atomic writes promises. A put that lands after its batch has been undone
+// stays, and counts twice if the retry has other records. TestSeeds has such puts only with a transactional spout.
+func TestStragglersSpoilAnOpaqueSpoutWithoutAtomicWrites(t *testing.T) {
+	adjust := func(s *scenario) {
+		s.Spout, s.Kinds, s.Committer, s.LongKeys = spouts.Opaque, []states.Kind{states.Opaque}, false, false
+		s.Atomic, s.Stragglers, s.BatchSize, s.Focused = false, true, 1, true
+		s.Odds = map[fault]int{rivalled: 150, landedLate: 40, cutShort: 8}
+	}
+	n := max(*seeds/20, 100)
+	var wrong atomic.Int64
+	forSeeds(t, n, func(t *testing.T, seed uint64) {
+		if run(t, seed, adjust).failures[wrongCount] != "" {
+			wrong.Add(1)
+		}
+	})
+	t.Logf("%d of %d seeds ended with a wrong count", wrong.Load(), n)
+	if wrong.Load() == 0 {
+		t.Error("the planner's warning about such stores is no longer borne out")
+	}
 }

@@ -107,8 +107,8 @@ type write struct {
 	versions []int
 	begun    bool
 	landed   int
-	// notBefore is the step until which it is held up, once its caller has moved on.
-	notBefore int
+
+	underway delay // once its caller has moved on
 }
 
 func (w *write) again() *write {
@@ -133,6 +133,9 @@ func (w *write) advance() (done bool, err error) {
 			return true, states.ErrConflict
 		}
 		w.world.put(w, put)
+	}
+	if end == len(w.puts) {
+		w.world.judgeCommit()
 	}
 	return end == len(w.puts), nil
 }

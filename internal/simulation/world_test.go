@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing/synctest"
 	"time"
 
@@ -24,10 +25,14 @@ type world struct {
 	scenario
 	gate
 	outcome
-	rand   *rand.Rand
-	step   int
-	stores []*store
-	reader *trident.Reader[string, int64]
+	rand     *rand.Rand
+	step     int
+	calmOver bool
+	stores   []*store
+	reader   *trident.Reader[string, int64]
+
+	// outside is the committer's database.
+	outside struct{ txid, total int64 }
 
 	processes []*process // all that were ever started
 	running   []*process
@@ -39,6 +44,8 @@ type world struct {
 	journal         []change
 	versions        int
 	commits         []commit
+	judged          int64 // the last txid at whose commit the stores were looked at
+	committing      bool  // a write of a state's keys, or the log's after it, is at the gate
 	rollbacks       int
 	landedUnawaited int
 	// mayBeLost says that a fault may have destroyed committed data, and lost that the job has said so.
@@ -49,10 +56,10 @@ type world struct {
 
 // An outcome is what is kept of a run.
 type outcome struct {
-	counts  map[fault]int
-	trace   []string
-	verdict verdict // empty if all went well
-	reason  string
+	counts map[fault]int
+	trace  []string
+	// failures has the first reason for each verdict, and is empty if all went well.
+	failures map[verdict]string
 }
 
 // A process is one call of Run.
@@ -73,7 +80,7 @@ type query struct {
 
 // simulate runs in a synctest bubble.
 func simulate(seed uint64, adjust func(*scenario)) *world {
-	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), outcome: outcome{counts: map[fault]int{}}}
+	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), outcome: outcome{counts: map[fault]int{}, failures: map[verdict]string{}}}
 	if w.scenario = newScenario(w.rand); adjust != nil {
 		adjust(&w.scenario)
 	}
@@ -94,9 +101,9 @@ func simulate(seed uint64, adjust func(*scenario)) *world {
 	w.runUntil(func() bool { return w.lost || w.finished && len(w.running)+len(w.late) == 0 })
 	if w.lost {
 		w.count(endedLost)
-	} else if w.verdict == "" {
+	} else if !w.halted() {
 		w.count(endedWhole)
-		w.judgeStores()
+		w.judgeEnd()
 	}
 	for _, p := range w.running {
 		w.kill(p.actor)
@@ -119,10 +126,11 @@ func (w *world) runUntil(done func() bool) {
 	for ; ; w.step++ {
 		synctest.Wait()
 		w.reap()
+		w.calmOver = w.calmOver || w.commits[len(w.commits)-1].txid >= w.CalmUntil
 		if w.step > maxSteps {
 			w.fail(stuck, "no end after %d steps", maxSteps)
 		}
-		if w.verdict != "" || done() {
+		if w.halted() || done() {
 			return
 		}
 		switch over := w.finished || w.lost; {
@@ -139,16 +147,21 @@ func (w *world) runUntil(done func() bool) {
 	}
 }
 
-func (w *world) stormy() bool { return w.step < stormSteps && !w.finished && !w.lost }
+func (w *world) stormy() bool {
+	return w.calmOver && w.step < stormSteps && !w.finished && !w.lost
+}
 
 // pause lets the bubble's clock run.
 func (w *world) pause(d time.Duration) { <-time.After(d) }
 
 // reap judges what has ended, and clears the gate of calls that were given up.
 func (w *world) reap() {
+	w.committing = false
 	for _, c := range w.waiting() {
 		if c.ctx.Err() != nil {
 			w.abandon(c)
+		} else if c.write != nil && !w.held(c) {
+			w.committing = w.committing || strings.Contains(c.what, "undo") || w.keysAheadOfLog()
 		}
 	}
 	w.running = slices.DeleteFunc(w.running, func(p *process) bool {
@@ -203,8 +216,8 @@ func (w *world) ask(drpc bool) {
 
 // serveOne lets one parked call or one late write go on.
 func (w *world) serveOne() {
-	calls := slices.DeleteFunc(w.waiting(), func(c *call) bool { return w.step < max(c.notBefore, c.actor.pausedUntil) })
-	late := slices.DeleteFunc(slices.Clone(w.late), func(l *write) bool { return w.step < l.notBefore })
+	calls := slices.DeleteFunc(w.waiting(), w.held)
+	late := slices.DeleteFunc(slices.Clone(w.late), func(l *write) bool { return !w.over(l.underway) })
 	if len(calls)+len(late) == 0 {
 		w.step += 4
 		w.pause(150 * time.Millisecond)
@@ -242,7 +255,11 @@ func (w *world) tracef(format string, args ...any) {
 }
 
 func (w *world) fail(v verdict, format string, args ...any) {
-	if w.verdict == "" {
-		w.verdict, w.reason = v, fmt.Sprintf(format, args...)
+	if w.failures[v] == "" {
+		w.failures[v] = fmt.Sprintf(format, args...)
+		w.tracef("FAILURE %s", v)
 	}
 }
+
+// halted reports whether the run cannot go on. It does after a wrong number, to show what comes of that.
+func (w *world) halted() bool { return w.failures[wrongError] != "" || w.failures[stuck] != "" }
