@@ -63,7 +63,7 @@ func kill(r *rig) {
 		next.Kill()
 		undo.Open()
 	}
-	r.start()
+	r.startSuccessor()
 	if r.oneIn(2) {
 		r.dawdle(30 * time.Millisecond)
 		gate.Open()
@@ -75,7 +75,7 @@ func kill(r *rig) {
 func pause(r *rig) {
 	gate, old := r.aim(), r.worker.Load()
 	old.Pause()
-	r.start()
+	r.startSuccessor()
 	r.recovers()
 	gate.Open()
 	old.Resume()
@@ -203,7 +203,7 @@ func loseTakeOver(r *rig) {
 	// With a password that the primary does not expect, the replica cannot attach again.
 	r.do(replica, "CONFIG", "SET", "masterauth", "severed")
 	r.do(primary, "CLIENT", "KILL", "TYPE", "replica")
-	successor := r.start()
+	successor := r.startSuccessor()
 	r.awaitProgress()
 	if kept, lost := r.batchLog(replica).Epoch.Owner, r.batchLog(primary).Epoch.Owner; kept != owner || lost == owner {
 		r.t.Fatalf("the replica has the owner %q and the primary %q, want %q on the replica only", kept, lost, owner)

@@ -55,7 +55,7 @@ func newRig(t *testing.T, random *rand.Rand, program, pair string, on *servers) 
 }
 
 // start starts a worker, and sends the queries there.
-func (r *rig) start() *worker {
+func (r *rig) start(flags ...string) *worker {
 	proxies := map[string]string{}
 	for _, n := range r.nodes {
 		proxies[n.Addr] = n.proxy.Addr
@@ -63,13 +63,22 @@ func (r *rig) start() *worker {
 	encoded, err := json.Marshal(proxies)
 	r.must(err)
 	addr := testenv.FreeAddr(r.t)
-	w := &worker{client: drpc.NewClient(addr), Program: testenv.StartProgram(r.t, nil, r.program, slices.Concat(r.workerFlags, []string{
+	w := &worker{client: drpc.NewClient(addr), Program: testenv.StartProgram(r.t, nil, r.program, slices.Concat(r.workerFlags, flags, []string{
 		"-kafka", r.broker, "-topic", r.topic, "-proxies", string(encoded), "-drpc", addr, "-pair", r.pair,
 		fmt.Sprint("-cache=", r.random.IntN(4) > 0),
 	})...)}
 	r.t.Cleanup(func() { w.client.Close() })
 	r.worker.Store(w)
 	return w
+}
+
+// startSuccessor often takes less than a burst in a batch. An opaque replay would otherwise have every key of the failed
+// attempt, and come out right even with no undo.
+func (r *rig) startSuccessor() *worker {
+	if r.oneIn(2) {
+		return r.start()
+	}
+	return r.start(fmt.Sprint("-batch=", 2*burstRecords+r.random.IntN(burstRecords)))
 }
 
 func (r *rig) must(err error) {

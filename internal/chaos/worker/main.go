@@ -36,6 +36,7 @@ var (
 	proxies = flag.String("proxies", "{}", "a JSON object of servers' addresses, and those to dial in their place")
 	serve   = flag.String("drpc", "", "the address to serve DRPC on")
 	pair    = flag.String("pair", "", "the kinds of spout and state, as SPOUT/STATE")
+	batch   = flag.Int("batch", 1<<20, "the most records in a batch")
 	cache   = flag.Bool("cache", true, "cache the states' values")
 )
 
@@ -76,7 +77,7 @@ func run() error {
 		StateQuery(counts, ops.MapGet(word, count)).
 		StateQuery(sums, ops.MapGet(word, letters)).
 		Project(word, count, letters)
-	return top.Run(context.Background(), trident.WithDRPC(*serve))
+	return top.Run(context.Background(), trident.WithDRPC(*serve), trident.WithBatchSize(*batch))
 }
 
 // connect leaves go-redis's retries on, as a user would. Sentinels and clusters name their servers themselves, so only
