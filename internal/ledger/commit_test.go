@@ -99,6 +99,20 @@ func TestUndoRestoresEachKind(t *testing.T) {
 	same(t, "the keys", map[string]string{"o:a": "[2,1,1]", "t:a": "[1,1]", "n:a": "2", "n:b": "1"}, got)
 }
 
+func TestUndoLeavesAValueOfTheWrongShape(t *testing.T) {
+	log, store := newServer(1), newServer(1)
+	l := start(t, config(log, opaque(store, "counts")), "a b")
+	log.failWrite("_trident:log")
+	wantError(t, count(l, "a b"), errDown, "")
+	store.set(0, "counts:a", "5")
+	wantError(t, errorOf(l.TakeOver(ctx)), ErrIncompatible, `key "counts:a": it holds "5"`)
+	same(t, "the key", "5", store.dump(0)["counts:a"])
+
+	store.set(0, "counts:a", "")
+	takeOver(t, l)
+	same(t, "the other key, once the first is deleted", "[2,1,1]", store.dump(0)["counts:b"])
+}
+
 func TestSmallBatchIsOneWrite(t *testing.T) {
 	store := newServer(1)
 	l := start(t, config(store, opaque(store, "o"), states.NewMap(store, states.Transactional, "t")), "a b")

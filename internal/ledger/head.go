@@ -60,10 +60,10 @@ func (h head) against(committed stamp) verdict {
 // howAstray names the likely cause of that verdict.
 func (h head) howAstray(txid int64) string {
 	switch at := max(h.Undo.TxID, h.Undone-1); {
-	case h.Stamp == "":
-		return fmt.Sprintf("has no trace of txid %d: it was flushed, restarted without persistence, or evicts keys", txid)
 	case at > txid:
 		return fmt.Sprintf("is at txid %d, but the log only at %d: the log was rolled back, by a failover or a restore", at, txid)
+	case h.Stamp == "":
+		return fmt.Sprintf("has no trace of txid %d: it was flushed, restarted without persistence, or evicts keys", txid)
 	}
 	return fmt.Sprintf("lacks writes that the log had taken by txid %d: it was rolled back, by a failover or a restore", txid)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/gotrident/go-trident/states"
 )
@@ -30,7 +29,8 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 		return Resume{}, err
 	}
 	if l.logData == nil {
-		if err := l.preview(ctx, found.log); err != nil {
+		// A job that does not fit what is stored must not stop the one that is running.
+		if _, err := l.surveyTwice(ctx, found.log); err != nil {
 			return Resume{}, err
 		}
 	}
@@ -82,20 +82,6 @@ func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 	return foundLog{want, *log, data[0], data[1]}, nil
 }
 
-// preview refuses a job that does not fit what is stored, before it can stop the one that is running.
-func (l *Ledger) preview(ctx context.Context, log logRecord) (err error) {
-	// A refusal must come twice. The log is not ours yet, so it may have moved on and been rolled back in between.
-	for range 2 {
-		_, err = l.survey(ctx, log)
-		if err = l.unlessOvertaken(ctx, log, err); !isVerdict(err) {
-			break
-		}
-	}
-	return err
-}
-
-func isVerdict(err error) bool { return errors.Is(err, ErrDataLost) || errors.Is(err, ErrIncompatible) }
-
 // raceLimit bounds how often a take-over reads a record again because the owner before has written it in between.
 const raceLimit = 64
 
@@ -127,7 +113,7 @@ func (l *Ledger) raise(ctx context.Context, found foundLog) error {
 
 // restore fences every shard, undoes those that are dirty, and records what is new in the topology.
 func (l *Ledger) restore(ctx context.Context) error {
-	next, err := l.survey(ctx, l.log)
+	next, err := l.surveyTwice(ctx, l.log)
 	if err != nil {
 		return err
 	}
@@ -185,20 +171,4 @@ func (s *shard) fence(ctx context.Context, log logRecord) error {
 			return err
 		}
 	}
-}
-
-// unlessOvertaken turns a verdict against the stores into a conflict if it rests on a log that is out of date: another
-// owner has been at work since, or log and state were rolled back together.
-func (l *Ledger) unlessOvertaken(ctx context.Context, seen logRecord, verdict error) error {
-	if !isVerdict(verdict) {
-		return verdict
-	}
-	now, err := l.readLog(ctx)
-	if err == nil && (now.log.Epoch != seen.Epoch || !maps.Equal(now.log.States, seen.States)) {
-		err = fmt.Errorf("the batch log changed during the take-over: %w", states.ErrConflict)
-	}
-	if err != nil {
-		return err
-	}
-	return verdict
 }

@@ -36,7 +36,7 @@ const (
 	replaced         fault = "owner ended with ErrReplaced"
 	answered         fault = "query answered and checked"
 	endedWhole       fault = "seed ended with the right counts"
-	endedLost        fault = "seed ended with ErrDataLost, after a loss"
+	endedLost        fault = "seed ended with a stop, after a loss"
 )
 
 var allFaults = []fault{

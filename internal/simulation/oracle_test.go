@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/spouts"
@@ -113,6 +114,8 @@ func (w *world) judgeRun(p *process, err error) {
 		}
 	case errors.Is(err, trident.ErrDataLost) && w.mayBeLost:
 		w.lost = true
+	case errors.Is(err, trident.ErrIncompatible) && w.mayBeLost && !w.exact() && strings.Contains(err.Error(), "is there already"):
+		w.lost = true // No record is left to say whose they are, only keys that no undo takes back.
 	case p.stopping && errors.Is(err, errSpout):
 	default:
 		w.fail(wrongError, "%s: %v", p.name, err)
