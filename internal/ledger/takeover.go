@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/gotrident/go-trident/states"
 )
@@ -34,8 +33,8 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 		if err := l.checkNotMoved(ctx, found); err != nil {
 			return Resume{}, err
 		}
-		if _, err := l.survey(ctx, found.log); err != nil {
-			return Resume{}, l.unlessOvertaken(ctx, found.log, err)
+		if _, err := l.surveyTwice(ctx, found.log); err != nil {
+			return Resume{}, err
 		}
 	}
 	if found, err = l.claim(ctx, found); err != nil {
@@ -120,7 +119,7 @@ func (l *Ledger) raise(ctx context.Context, found foundLog) error {
 
 // restore fences every shard, undoes those that are dirty, and records what is new in the topology.
 func (l *Ledger) restore(ctx context.Context) error {
-	next, err := l.survey(ctx, l.log)
+	next, err := l.surveyTwice(ctx, l.log)
 	if err != nil {
 		return err
 	}
@@ -178,20 +177,4 @@ func (s *shard) fence(ctx context.Context, log logRecord) error {
 			return err
 		}
 	}
-}
-
-// unlessOvertaken turns a verdict against the stores into a conflict if it rests on a log that is out of date: another
-// owner has been at work since, or log and state were rolled back together.
-func (l *Ledger) unlessOvertaken(ctx context.Context, seen logRecord, verdict error) error {
-	if !errors.Is(verdict, ErrDataLost) && !errors.Is(verdict, ErrIncompatible) {
-		return verdict
-	}
-	now, err := l.readLog(ctx)
-	if err == nil && (now.log.Epoch != seen.Epoch || !maps.Equal(now.log.States, seen.States)) {
-		err = fmt.Errorf("the batch log changed during the take-over: %w", states.ErrConflict)
-	}
-	if err != nil {
-		return err
-	}
-	return verdict
 }
