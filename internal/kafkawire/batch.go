@@ -22,6 +22,8 @@ const (
 	atBaseTimestamp = 27
 	atMaxTimestamp  = 35
 	atProducer      = 43
+	atProducerEpoch = 51
+	atSequence      = 53
 	atCount         = 57
 	headerSize      = 61
 )
@@ -82,6 +84,11 @@ func (b Batch) CRC() uint32 { return uint32(b.int32(atCRC)) }
 
 // Compressed reports whether the records are compressed.
 func (b Batch) Compressed() bool { return b.flags()&codecBits != 0 }
+
+// Transaction gives the producer of a batch that is part of a transaction, or is the marker that ends one.
+func (b Batch) Transaction() (producer int64, ok bool) {
+	return b.int64(atProducer), b.flags()&transactionalBit != 0
+}
 
 func (b Batch) dense() bool { return int64(b.Count()) == b.End()-b.First() }
 

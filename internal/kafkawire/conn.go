@@ -99,6 +99,16 @@ func (c *Conn) exchange(w writer, wait time.Duration, buffer func(size int) ([]b
 	return r, nil
 }
 
+// maxReplyBytes bounds a reply that carries no records.
+const maxReplyBytes = 64 << 20
+
+func newReply(size int) ([]byte, error) {
+	if size > maxReplyBytes {
+		return nil, errBadReply
+	}
+	return make([]byte, size), nil
+}
+
 // explain names the broker and, where it can be told, the likely cause.
 func (c *Conn) explain(err error) error {
 	if err == nil {

@@ -17,6 +17,9 @@ type Fetch struct {
 	MaxBytes, MaxPartitionBytes int
 	// Wait is how long the broker may hold the request while it has no records.
 	Wait time.Duration
+	// Uncommitted reads up to the high watermark. [Read.Scan] then takes the batches of open and aborted
+	// transactions for committed ones, and the caller must follow the markers.
+	Uncommitted bool
 	// Buffer gives memory of exactly the size asked for. It is called only once the reply has begun to arrive, so a
 	// request that waits holds none.
 	Buffer func(size int) ([]byte, error)
@@ -77,7 +80,11 @@ func (f Fetch) write(w *writer, version int16) {
 	w.int32(int32(f.Wait.Milliseconds()))
 	w.int32(1) // least bytes
 	w.int32(int32(f.MaxBytes))
-	w.int8(readCommitted)
+	if f.Uncommitted {
+		w.int8(0)
+	} else {
+		w.int8(readCommitted)
+	}
 	w.int32(0)  // session
 	w.int32(-1) // its epoch: keep none
 

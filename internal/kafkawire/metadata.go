@@ -11,8 +11,6 @@ import (
 	"github.com/segmentio/kafka-go/protocol"
 )
 
-const maxMetadataBytes = 64 << 20
-
 // A TopicID tells apart topics that have had the same name. It is zero before Kafka 2.8.
 type TopicID [16]byte
 
@@ -65,12 +63,7 @@ func (c *Conn) Metadata(topics []string) (Metadata, error) {
 	if version >= 8 {
 		w.int16(0) // list the allowed operations, on the cluster and on topics
 	}
-	r, err := c.exchange(w, 0, func(size int) ([]byte, error) {
-		if size > maxMetadataBytes {
-			return nil, errBadReply
-		}
-		return make([]byte, size), nil
-	})
+	r, err := c.exchange(w, 0, newReply)
 	if err != nil {
 		return Metadata{}, c.explain(err)
 	}

@@ -31,7 +31,7 @@ func (r *Read) Scan(visit func(b Batch, committed bool) (bool, error)) error {
 				return err
 			}
 		}
-		if control && b.marksAbort() {
+		if commits, ok := b.Marker(); ok && !commits {
 			delete(aborting, producer)
 		}
 		if more, err := visit(b, committed); !more || err != nil {
@@ -40,8 +40,15 @@ func (r *Read) Scan(visit func(b Batch, committed bool) (bool, error)) error {
 	}
 }
 
-// marksAbort reads a control batch, whose one key is a version and a type. Brokers never compress it.
-func (b Batch) marksAbort() bool {
+// Marker reports whether the batch ends a transaction, and if so whether it commits it.
+func (b Batch) Marker() (commits, ok bool) {
+	if b.flags()&controlBit == 0 {
+		return false, false
+	}
+	// The one key of a control batch is a version and a type. Brokers never compress it.
 	records := b.records(b[headerSize:])
-	return records.Next() && len(records.Key) >= 4 && records.Key[2] == 0 && records.Key[3] == 0
+	if !records.Next() || len(records.Key) < 4 || records.Key[2] != 0 {
+		return false, false
+	}
+	return records.Key[3] == 1, records.Key[3] <= 1
 }

@@ -1,0 +1,182 @@
+package kafkawire
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+)
+
+// describeTransactions came with Kafka 3.0. Every broker that has it speaks the versions that are written here, all of
+// them from before Kafka 4 began to raise the epoch with each transaction.
+const describeTransactions protocol.ApiKey = 65
+
+// notAttempted is OPERATION_NOT_ATTEMPTED, which kafka-go knows by another name.
+const notAttempted kafka.Error = 55
+
+// A Producer is one holder of a transactional id.
+type Producer struct {
+	Name  string // the transactional id
+	ID    int64
+	Epoch int16
+}
+
+// NewProducer is one that has yet to be initialised.
+func NewProducer(name string) Producer { return Producer{name, -1, -1} }
+
+func (w *writer) producer(p Producer) {
+	w.string(p.Name)
+	w.int64(p.ID)
+	w.int16(p.Epoch)
+}
+
+// A TopicError is a broker's refusal of one topic or partition.
+type TopicError struct {
+	Topic string
+	Code  kafka.Error
+	// Detail is the broker's own message, if it gave one.
+	Detail string
+}
+
+func (e *TopicError) Error() string {
+	if e.Detail != "" {
+		return fmt.Sprintf("topic %q: [%d] %s: %s", e.Topic, int(e.Code), e.Code.Title(), e.Detail)
+	}
+	return fmt.Sprintf("topic %q: %v", e.Topic, e.Code)
+}
+
+func (e *TopicError) Unwrap() error { return e.Code }
+
+// ask sends a request whose reply starts with a throttle time, and has read take the rest apart.
+func (c *Conn) ask(w writer, read func(*reader) error) error {
+	r, err := c.exchange(w, 0, newReply)
+	if err != nil {
+		return c.explain(err)
+	}
+	c.throttle = time.Duration(max(r.int32(), 0)) * time.Millisecond
+	if err := read(&r); r.err == nil {
+		return err
+	}
+	return c.explain(r.err)
+}
+
+// Coordinator gives the address of the broker that runs a transactional id's transactions.
+func (c *Conn) Coordinator(name string) (addr string, err error) {
+	if _, ok := c.versions[describeTransactions]; !ok {
+		return "", c.explain(errors.New("it cannot describe transactions: Kafka 3.0 or later is needed"))
+	}
+	w := c.begin(protocol.FindCoordinator, 2, false)
+	w.string(name)
+	w.int8(1) // of a transaction, not a group
+	err = c.ask(w, func(r *reader) error {
+		code := r.int16()
+		r.string() // message
+		r.int32()  // broker id
+		addr = net.JoinHostPort(r.string(), strconv.Itoa(int(r.int32())))
+		return codeError(code)
+	})
+	return addr, err
+}
+
+// InitProducer gives the producer that follows p, with no transaction open. A new p fences whichever came before.
+// Any other is refused if it was fenced, but even then Kafka aborts its successor's open transaction.
+func (c *Conn) InitProducer(p Producer, timeout time.Duration) (next Producer, err error) {
+	w := c.begin(protocol.InitProducerId, 4, true)
+	w.string(p.Name)
+	w.int32(int32(timeout.Milliseconds()))
+	w.int64(p.ID)
+	w.int16(p.Epoch)
+	err = c.ask(w, func(r *reader) error {
+		code := r.int16()
+		next = Producer{p.Name, r.int64(), r.int16()}
+		return codeError(code)
+	})
+	return next, err
+}
+
+// A Transaction is the latest of a transactional id, as its coordinator sees it.
+type Transaction struct {
+	Producer
+	// State is Kafka's name for it, such as "Ongoing" or "CompleteAbort".
+	State string
+}
+
+// Transaction describes a transactional id, and changes nothing.
+func (c *Conn) Transaction(name string) (t Transaction, err error) {
+	w := c.begin(describeTransactions, 0, true)
+	w.count(1)
+	w.string(name)
+	err = c.ask(w, func(r *reader) error {
+		if r.count() != 1 {
+			r.fail()
+		}
+		code := r.int16()
+		t.Name, t.State = r.string(), r.string()
+		r.take(4 + 8) // timeout, start
+		t.ID, t.Epoch = r.int64(), r.int16()
+		return codeError(code)
+	})
+	return t, err
+}
+
+// writeTopics writes items as an array of topics, each with an array of partitions. A topic's items are adjacent.
+func writeTopics[T any](w *writer, items []T, topic func(T) string, write func(T)) {
+	var runs [][]T
+	for len(items) > 0 {
+		n := 1
+		for n < len(items) && topic(items[n]) == topic(items[0]) {
+			n++
+		}
+		runs, items = append(runs, items[:n]), items[n:]
+	}
+	w.count(len(runs))
+	for _, run := range runs {
+		w.string(topic(run[0]))
+		w.count(len(run))
+		for _, item := range run {
+			write(item)
+		}
+		w.tags()
+	}
+}
+
+// AddPartitions opens a transaction on some partitions, among which those of one topic are adjacent.
+func (c *Conn) AddPartitions(p Producer, partitions []Partition) error {
+	w := c.begin(protocol.AddPartitionsToTxn, 2, false)
+	w.producer(p)
+	writeTopics(&w, partitions, func(p Partition) string { return p.Topic }, func(p Partition) { w.int32(p.Index) })
+	return c.ask(w, func(r *reader) (err error) {
+		answers := 0
+		r.each(func() {
+			topic := r.string()
+			r.each(func() {
+				answers++
+				r.int32() // partition
+				// When one partition is refused, the others are "not attempted".
+				if code := kafka.Error(r.int16()); code != 0 && (err == nil || errors.Is(err, notAttempted)) {
+					err = &TopicError{Topic: topic, Code: code}
+				}
+			})
+		})
+		if err == nil && answers != len(partitions) {
+			r.fail()
+		}
+		return err
+	})
+}
+
+// EndTransaction commits or aborts the open transaction.
+func (c *Conn) EndTransaction(p Producer, commit bool) error {
+	w := c.begin(protocol.EndTxn, 2, false)
+	w.producer(p)
+	if commit {
+		w.int8(1)
+	} else {
+		w.int8(0)
+	}
+	return c.ask(w, func(r *reader) error { return codeError(r.int16()) })
+}
