@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/gotrident/go-trident/internal/jsonscan"
@@ -23,8 +24,9 @@ import (
 // A member's key is its path tag, else the name in its json tag, else either its output's name or its Go name. Case
 // is matched as in encoding/json. An absent key or a JSON null gives null, or the member's default.
 //
-// A number may stand in a string. Integers are exact: 1.0 and 1e3 fit one, and 1.5 does not. Types other than
-// strings, numbers and booleans, and types that unmarshal themselves, are left to encoding/json.
+// A number may stand in a string. Integers are exact: 1.0 and 1e3 fit one, and 1.5 does not. A [time.Time] is
+// read as [ParseTime] reads it, in the unit that a tag such as unit:"ms" gives. Other types than those, strings and
+// booleans, and types that unmarshal themselves, are left to encoding/json.
 //
 // The record is bad if any part of it is not JSON, or if a value that the topology reads does not fit its type or
 // is not valid Unicode. docs/json.md has every rule.
@@ -61,8 +63,9 @@ func JSON[T any, S ~string | ~[]byte](in tuple.Field[S]) Function {
 
 type jsonMember struct {
 	tuple.Member
-	paths  [][]string // any of them gives the value
-	quoted bool       // it has encoding/json's string option
+	paths  [][]string    // any of them gives the value
+	quoted bool          // it has encoding/json's string option
+	unit   time.Duration // of a time that is a number, or 0
 }
 
 func jsonMembers(t reflect.Type) ([]jsonMember, error) {
@@ -76,8 +79,12 @@ func jsonMembers(t reflect.Type) ([]jsonMember, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%v: %s %w", t, member.Field.Name, err)
 		}
+		unit, err := unitOf(member)
+		if err != nil {
+			return nil, fmt.Errorf("%v: %s %w", t, member.Field.Name, err)
+		}
 		options := strings.Split(member.Field.Tag.Get("json"), ",")[1:]
-		members[i] = jsonMember{member, paths, slices.Contains(options, "string")}
+		members[i] = jsonMember{member, paths, slices.Contains(options, "string"), unit}
 	}
 	return members, nil
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/gotrident/go-trident/internal/jsonscan"
@@ -38,6 +40,8 @@ func newJSONWriter(member jsonMember, scratch *[]byte) jsonWriter {
 	// encoding/json heeds the string option only on these kinds.
 	member.quoted = member.quoted && (kind <= reflect.Float64 || kind == reflect.String)
 	switch {
+	case member.Type == reflect.TypeFor[time.Time]():
+		return jsonNumbersOf(member, scratch, func(text []byte) (time.Time, error) { return parseTime(text, member.unit, unitTagAdvice) })
 	case unmarshalsItself(member.Type), member.Type == reflect.TypeFor[json.Number]():
 	case kind == reflect.String && !member.quoted:
 		return &jsonStrings{newJSONColumn[string](member, scratch)}
@@ -79,7 +83,7 @@ func newJSONNumbers(member jsonMember, scratch *[]byte) jsonWriter {
 	return jsonNumbersOf(member, scratch, jsonscan.Float[float64])
 }
 
-// jsonColumn is what the writers of strings, numbers and booleans share.
+// jsonColumn is what the writers of strings, numbers, times and booleans share.
 type jsonColumn[T any] struct {
 	values       []T
 	defaultValue T
@@ -162,6 +166,7 @@ type jsonOthers struct {
 	member  jsonMember
 	column  *tuple.Column
 	scratch []byte
+	block   []byte
 }
 
 func (w *jsonOthers) open(column *tuple.Column, rows int) {
@@ -179,12 +184,26 @@ func (w *jsonOthers) set(row int, raw []byte, plain bool) (err error) {
 			return errJSONQuotedNull // encoding/json would leave the zero value.
 		}
 	}
-	// An Unmarshaler may keep the bytes that it is given.
-	if err := json.Unmarshal(bytes.Clone(raw), w.column.Value(row).Addr().Interface()); err != nil {
+	value := w.column.Value(row).Addr().Interface()
+	if own, ok := value.(json.Unmarshaler); ok && !w.member.quoted {
+		err = own.UnmarshalJSON(w.keep(raw)) // The scanner has validated it, and encoding/json would allocate to do so again.
+	} else {
+		err = json.Unmarshal(w.keep(raw), value)
+	}
+	if err != nil {
 		return jsonCause{err}
 	}
 	_, err = jsonscan.Text(raw, &w.scratch) // What is not Unicode has just been replaced in silence.
 	return err
+}
+
+// keep copies a value to memory that is never used again, since an Unmarshaler may keep what it is given.
+func (w *jsonOthers) keep(raw []byte) []byte {
+	if len(raw) > cap(w.block)-len(w.block) {
+		w.block = make([]byte, 0, max(len(raw), 4096))
+	}
+	w.block = append(w.block, raw...)
+	return slices.Clip(w.block[len(w.block)-len(raw):])
 }
 
 func (w *jsonOthers) setDefault(row int) { w.column.Value(row).Set(w.member.Default.Value(0)) }

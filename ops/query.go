@@ -65,10 +65,7 @@ func Entries[V any](out tuple.Field[V], key ...tuple.Ref) Query {
 		if err := call.State.Scan(ctx, found[:len(keys)], found[len(keys)]); err != nil {
 			return err
 		}
-		all := make([]int32, found[len(keys)].Len())
-		for i := range all {
-			all[i] = int32(i)
-		}
+		all := new(counting).upTo(found[len(keys)].Len())
 		for row := range call.Rows {
 			for i, column := range call.Out {
 				if column != nil {

@@ -1,6 +1,7 @@
 package tuple
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -23,6 +24,24 @@ func BindField[T any](field Field[T]) Binding[T] {
 func BindStruct[T any]() (Binding[T], error) {
 	members, err := Members(reflect.TypeFor[T]())
 	return Binding[T]{members: members}, err
+}
+
+// BindKey binds a key's type: that of its only field, or a struct with a member for each. No field may be nullable.
+func BindKey[K any]() (Binding[K], error) {
+	if CanKey(reflect.TypeFor[K]()) {
+		return BindField[K]("key"), nil
+	}
+	b, err := BindStruct[K]()
+	if err != nil {
+		return b, fmt.Errorf("the key: %w", err)
+	}
+	for _, member := range b.members {
+		if member.Nullable || !CanKey(member.Type) {
+			return b, fmt.Errorf("%s of %v cannot be part of a key: use a string, a number, a boolean or a type that "+
+				"marshals as text, with no pointer and no default", member.Field.Name, reflect.TypeFor[K]())
+		}
+	}
+	return b, nil
 }
 
 // Schema lists the columns, in the order that Load and Store take them.

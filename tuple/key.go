@@ -33,7 +33,7 @@ func AppendKey(dst []byte, columns []*Column, row int) ([]byte, error) {
 		}
 		start := len(dst)
 		var err error
-		if dst, err = c.appendText(dst, row); err != nil {
+		if dst, err = c.AppendValue(dst, row); err != nil {
 			return before, fmt.Errorf("field %d of the key: %w", i+1, err)
 		}
 		dst = escapeFrom(dst, start)
@@ -75,7 +75,7 @@ func ParseKey(key string, columns []*Column) error {
 		}
 		text, err := unescape(field)
 		if err == nil {
-			err = c.appendParsed(text)
+			err = c.AppendParsed(text)
 		}
 		if err != nil {
 			dropLastRow(columns[:i])

@@ -20,6 +20,33 @@ type Member struct {
 	Field reflect.StructField
 	// Default has one row, the value that stands in for null. It is nil without a default tag.
 	Default *Column
+
+	owner reflect.Type
+}
+
+// Gather appends to dst the member of the given rows of structs, which is a column of its struct. It must not be a
+// pointer.
+func (m Member) Gather(dst, structs *Column, rows []int32) {
+	if m.check(dst, structs, rows); len(rows) > 0 {
+		dst.layout.copy(dst.extend(len(rows)), structs.data.shift(m.Field.Offset), len(rows), rows)
+	}
+}
+
+// Scatter is the reverse of Gather: it sets the member in row rows[i] of structs to row i of src.
+func (m Member) Scatter(structs, src *Column, rows []int32) {
+	m.check(src, structs, rows)
+	for i, row := range rows {
+		src.mustHave(i)
+		src.layout.copy(strided{base: structs.data.shift(m.Field.Offset).at(int(row))}, strided{base: src.data.at(i)}, 1, nil)
+	}
+}
+
+func (m Member) check(values, structs *Column, rows []int32) {
+	values.mustHold(m.Field.Type)
+	structs.mustHold(m.owner)
+	for _, row := range rows {
+		structs.mustHave(int(row))
+	}
 }
 
 // Members lists the members of the struct type t.
@@ -33,6 +60,9 @@ func Members(t reflect.Type) ([]Member, error) {
 	}
 	if len(members) == 0 && t.NumField() > 0 {
 		return nil, fmt.Errorf("%v has no exported field: start the fields' names with a capital", t)
+	}
+	for i := range members {
+		members[i].owner = t
 	}
 	return members, nil
 }
@@ -71,7 +101,7 @@ func appendMember(members []Member, field reflect.StructField, name string) ([]M
 			return nil, fmt.Errorf("%s is a pointer and has a default: keep one of the two", field.Name)
 		}
 		member.Nullable, member.Default = true, NewColumn(member.Type)
-		if err := member.Default.appendParsed(text); err != nil {
+		if err := member.Default.AppendParsed(text); err != nil {
 			return nil, fmt.Errorf("the default of %s: %w", field.Name, err)
 		}
 	}

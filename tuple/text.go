@@ -16,8 +16,9 @@ func isText(t reflect.Type) bool {
 	return p.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
-// appendText writes a row's value so that equal values have equal text. After an error the slice means nothing.
-func (c *Column) appendText(dst []byte, row int) ([]byte, error) {
+// AppendValue writes a row's value as in a key, but without escapes, so equal values have equal text. After an error
+// the slice means nothing.
+func (c *Column) AppendValue(dst []byte, row int) ([]byte, error) {
 	c.mustHave(row)
 	p := c.data.at(row)
 	switch kind := c.typ.Kind(); {
@@ -68,8 +69,8 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, bits)
 }
 
-// appendParsed adds a row from the text that appendText writes. It keeps no part of text, and adds none if it fails.
-func (c *Column) appendParsed(text string) (err error) {
+// AppendParsed adds a row from the text that AppendValue writes. It keeps no part of text, and adds none if it fails.
+func (c *Column) AppendParsed(text string) (err error) {
 	c.AppendZeros(1)
 	switch value := c.Value(c.len - 1); {
 	case value.Kind() == reflect.String:
