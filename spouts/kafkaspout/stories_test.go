@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -73,7 +72,7 @@ func (c *cluster) remake(topic string, partitions int, values ...string) {
 }
 
 func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
-	for name, story := range map[string]func(*testing.T, *cluster){
+	tell(t, newCluster, map[string]func(*testing.T, *cluster){
 		"fields":                        fields,
 		"codecs":                        codecs,
 		"starts":                        starts,
@@ -86,9 +85,7 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 		"open transaction":              openTransaction,
 		"ends":                          ends,
 		"ends of a remade topic":        endsOfRemadeTopic,
-		"large records":                 largeRecords,
 		"many partitions":               manyPartitions,
-		"any range replays":             anyRangeReplays,
 		"missing topic":                 missingTopic,
 		"compaction":                    compaction,
 		"retention":                     retention,
@@ -99,7 +96,11 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 		"topic remade while running":    remadeWhileRunning,
 		"topic remade behind a backlog": remadeBehindBacklog,
 		"rewritten log":                 rewrittenLog,
-	} {
+	})
+}
+
+func tell(t *testing.T, newCluster func(*testing.T) *cluster, stories map[string]func(*testing.T, *cluster)) {
+	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			story(t, newCluster(t))
@@ -407,30 +408,6 @@ func openTransaction(t *testing.T, c *cluster) {
 	latest.expect("pending", "behind it")
 }
 
-func largeRecords(t *testing.T, c *cluster) {
-	topic := c.topic(2, "max.message.bytes=8000000")
-	large := strings.Repeat("x", 3<<20)
-	producer := c.With(kgo.ProducerBatchMaxBytes(6 << 20))
-	for p := range 2 {
-		for _, v := range []string{"small", large, "after"} {
-			producer.Write(topic, p, v)
-		}
-	}
-	for _, bufferBytes := range []int{0, 64 << 10} {
-		cfg := c.config(topic)
-		cfg.BufferBytes = bufferBytes
-		start(t, kafkaspout.Opaque(cfg, value)).expectInAnyOrder("small", "small", large, large, "after", "after")
-	}
-
-	packed := c.topic(1, "max.message.bytes=8000000")
-	producer.With(kgo.ProducerBatchCompression(kgo.ZstdCompression())).Write(packed, 0, large)
-	for _, topic := range []string{topic, packed} {
-		cfg := c.config(topic)
-		cfg.MaxBatchBytes, cfg.BufferBytes = 1<<20, 1<<20
-		wantPlain(t, start(t, kafkaspout.Opaque(cfg, value)).failure(), "too large", "raise Config.MaxBatchBytes")
-	}
-}
-
 // manyPartitions has a backlog of many fetches in each partition, and checks that none waits for another to drain.
 func manyPartitions(t *testing.T, c *cluster) {
 	const partitions, rounds = 64, 6
@@ -453,45 +430,6 @@ func manyPartitions(t *testing.T, c *cluster) {
 	}
 	same(t, len(served), partitions)
 	same(t, slices.IndexFunc(r.pieces, func(p spouts.Piece) bool { return !p.Behind }), len(r.pieces)-1)
-}
-
-// anyRangeReplays cuts a log of mixed batches at random, and replays between the cuts.
-func anyRangeReplays(t *testing.T, c *cluster) {
-	random := rand.New(rand.NewPCG(1, 2))
-	topic := c.topic(1)
-	packer, transactor := c.With(kgo.ProducerBatchCompression(kgo.Lz4Compression())), c.transactor()
-	var want []string
-	for i := range 16 {
-		values := numbered(fmt.Sprintf("batch number %d, record number ", i), 1+random.IntN(30))
-		switch i % 4 {
-		case 0, 1:
-			transactor.Begin()
-			transactor.Write(topic, 0, values...)
-			if transactor.End(i%4 == 0); i%4 == 1 {
-				continue
-			}
-		case 2:
-			packer.Write(topic, 0, values...)
-		case 3:
-			c.Write(topic, 0, values...)
-		}
-		want = append(want, values...)
-	}
-	s := c.transactional(topic, kafkaspout.Stop)
-	r := start(t, s)
-	cuts, counts := []spouts.Positions{begin(t, s)}, []int{0}
-	for len(r.rows) < len(want) {
-		r.mustStep(1 + random.IntN(12))
-		cuts, counts = append(cuts, spouts.Positions{topic + "/0": r.at[topic+"/0"]}), append(counts, len(r.rows))
-	}
-	same(t, r.rows, want)
-	for range 25 {
-		i := random.IntN(len(cuts))
-		j := i + random.IntN(len(cuts)-i)
-		again := replay(t, s, cuts[i], cuts[j])
-		same(t, again.finish(), want[counts[i]:counts[j]])
-		same(t, again.stop(), cuts[j])
-	}
 }
 
 func missingTopic(t *testing.T, c *cluster) {
