@@ -46,9 +46,12 @@ func skipDigits(doc []byte, i int) int {
 	return i
 }
 
+// IsNumber reports whether text is a JSON number and nothing more.
+func IsNumber(text []byte) bool { return skipNumber(text, 0) == len(text) }
+
 // Float reads text, which should be a JSON number, as the nearest F.
 func Float[F float32 | float64](text []byte) (F, error) {
-	if skipNumber(text, 0) != len(text) {
+	if !IsNumber(text) {
 		return 0, errNotNumber
 	}
 	f, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), 8*int(unsafe.Sizeof(F(0))))
@@ -96,7 +99,7 @@ func magnitude(text []byte) (uint64, error) {
 
 // anyMagnitude works in decimal, since a float would round, and takes time in step with the text, not the exponent.
 func anyMagnitude(text []byte) (uint64, error) {
-	if skipNumber(text, 0) != len(text) {
+	if !IsNumber(text) {
 		return 0, errNotNumber
 	}
 	end, point, last := 0, -1, -1 // The end of the digits, the point, and the last digit that is not 0.

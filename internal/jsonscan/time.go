@@ -22,7 +22,7 @@ func Time(text []byte, unit time.Duration) (t time.Time, err error) {
 		}
 		return t, nil
 	}
-	if skipNumber(text, 0) != len(text) {
+	if !IsNumber(text) {
 		return t, errNotTime
 	}
 	digits, power := significant(text)
