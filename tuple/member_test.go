@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 func TestMemberNames(t *testing.T) {
@@ -59,5 +61,35 @@ func TestMemberMistakes(t *testing.T) {
 		if _, err := Members(reflect.TypeOf(value)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%T: got %v, want an error with %q", value, err, want)
 		}
+	}
+}
+
+func TestGatherAndScatterOneMember(t *testing.T) {
+	type pair struct {
+		N    int8
+		Text string
+	}
+	members, _ := Members(reflect.TypeFor[pair]())
+	pairs, texts := NewColumn(reflect.TypeFor[pair]()), NewColumn(reflect.TypeFor[string]())
+	SetValues(pairs, []pair{{1, "a"}, {2, "b"}, {3, "c"}})
+	members[1].Gather(texts, pairs, []int32{2, 0})
+	members[1].Scatter(pairs, texts, []int32{0, 1})
+	if diff := cmp.Diff([]pair{{1, "c"}, {2, "a"}, {3, "c"}}, Values[pair](pairs)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	for name, misuse := range map[string]func(){
+		"another member's type": func() { members[0].Gather(texts, pairs, []int32{0}) },
+		"another struct":        func() { members[1].Gather(texts, texts, []int32{0}) },
+		"a row past the end":    func() { members[1].Scatter(pairs, texts, []int32{3}) },
+		"too few values":        func() { members[1].Scatter(pairs, texts, []int32{0, 1, 2}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer func() {
+				if recover() == nil {
+					t.Error("it did not panic")
+				}
+			}()
+			misuse()
+		})
 	}
 }

@@ -28,6 +28,8 @@ func Time(text []byte, unit time.Duration) (t time.Time, err error) {
 	digits, power := significant(text)
 	switch {
 	case unit != 0:
+	case text[0] == '-':
+		return t, ErrUnit
 	case power == 8 || power == 9:
 		unit = time.Second
 	case power == 11 || power == 12:
