@@ -181,12 +181,34 @@ func (c *Client) Configure(topic string, config ...string) {
 // Allow lets a user do one thing with a topic. The first such rule takes every other right on it away.
 func (c *Client) Allow(user, topic string, operation kmsg.ACLOperation) {
 	c.t.Helper()
+	c.AllowOn(kmsg.ACLResourceTypeTopic, user, topic, operation)
+}
+
+// AllowOn is like Allow, for any kind of resource.
+func (c *Client) AllowOn(kind kmsg.ACLResourceType, user, name string, operation kmsg.ACLOperation) {
+	c.t.Helper()
 	request := kmsg.NewPtrCreateACLsRequest()
 	request.Creations = []kmsg.CreateACLsRequestCreation{{
-		ResourceType: kmsg.ACLResourceTypeTopic, ResourceName: topic, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral,
+		ResourceType: kind, ResourceName: name, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral,
 		Principal: "User:" + user, Host: "*", Operation: operation, PermissionType: kmsg.ACLPermissionTypeAllow,
 	}}
 	reply, err := request.RequestWith(c.t.Context(), c)
 	c.must("creating a rule", err)
 	c.must("creating a rule", kerr.ErrorForCode(reply.Results[0].ErrorCode))
+}
+
+// AwaitTransaction waits until a transactional id is in a state, such as "CompleteAbort", or with "" until it is unknown.
+func (c *Client) AwaitTransaction(id, state string) {
+	c.t.Helper()
+	c.Await("the transaction "+id, func(ctx context.Context) error {
+		reply, err := (&kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{id}}).RequestWith(ctx, c)
+		if err != nil {
+			return err
+		}
+		got := reply.TransactionStates[0]
+		if got.State != state || got.ErrorCode != 0 && got.ErrorCode != kerr.TransactionalIDNotFound.Code {
+			return fmt.Errorf("it is %q, with the error code %d", got.State, got.ErrorCode)
+		}
+		return nil
+	})
 }

@@ -49,8 +49,8 @@ func (c *Conn) TopicSettings(name string) (map[string]string, error) {
 			r.each(func() {
 				key := r.string()
 				settings[key] = r.string()
-				r.take(3) // read-only, source, sensitive
-				r.count() // synonyms
+				r.take(3) // read-only, source, sensitive; then the synonyms
+				r.each(func() { _, _, _ = r.string(), r.string(), r.take(1) })
 			})
 		})
 		return err

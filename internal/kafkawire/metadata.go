@@ -25,7 +25,9 @@ func (id TopicID) String() string {
 // Metadata is one broker's view of the cluster.
 type Metadata struct {
 	Brokers []string
-	Topics  []Topic // by name
+	// Controller is the address of the broker to ask for a new topic, or empty while there is none.
+	Controller string
+	Topics     []Topic // by name
 }
 
 // A Topic lists its partitions in order, unless Err is set.
@@ -85,7 +87,7 @@ func readMetadata(r *reader, version int16) (m Metadata) {
 		m.Brokers = append(m.Brokers, addrs[id])
 	})
 	r.string() // cluster
-	r.int32()  // controller
+	m.Controller = addrs[r.int32()]
 	r.each(func() {
 		topic := Topic{Err: codeError(r.int16()), Name: r.string()}
 		if version >= 10 {

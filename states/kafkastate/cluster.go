@@ -17,8 +17,8 @@ const maxIdle = time.Minute
 // A cluster is a session's connections. Any failure drops them all, with what was learnt through them.
 type cluster struct {
 	cfg   *Config
-	known []string // the brokers that the last metadata named
-	turn  int      // moves on from a broker that may have been the cause of a failure
+	known kafkawire.Metadata // the last that was read
+	turn  int                // moves on from a broker that may have been the cause of a failure
 
 	life        context.Context // of the connections; nil while there are none
 	hangUp      context.CancelFunc
@@ -87,7 +87,7 @@ func (c *cluster) anyBroker() (conn *kafkawire.Conn, err error) {
 			return c.broker(addr)
 		}
 	}
-	addrs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.cfg.Brokers, c.known))))
+	addrs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.cfg.Brokers, c.known.Brokers))))
 	for range addrs {
 		if conn, err = c.broker(addrs[c.turn%len(addrs)]); err == nil || !kafkawire.Transient(err) {
 			break
@@ -114,7 +114,7 @@ func (c *cluster) partitions(topic string) ([]kafkawire.Partition, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.known = m.Brokers
+	c.known = m
 	if len(m.Topics) != 1 {
 		return nil, errors.New("a broker did not describe the topic that it was asked about")
 	}

@@ -54,8 +54,11 @@ func (s *session) ensureLog() (log kafkawire.Partition, err error) {
 
 // createLog returns a temporary error when it succeeds, since the brokers have yet to hear of the topic.
 func (s *session) createLog() error {
-	topic := s.output.cfg.LogTopic
-	conn, err := s.cluster.anyBroker()
+	topic, controller := s.output.cfg.LogTopic, s.cluster.known.Controller
+	if controller == "" {
+		return &kafkawire.TopicError{Topic: topic, Code: kafka.NotController}
+	}
+	conn, err := s.cluster.broker(controller)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type producer struct {
 	timeout   time.Duration
 	sequences map[place]int32
 	open      bool // a transaction may be
+	asked     bool // for a new epoch, which may have been given
 }
 
 type place struct {
@@ -46,6 +47,7 @@ func (p *producer) claim(c *cluster) error {
 				return err
 			}
 		}
+		p.asked = true
 		next, err := conn.InitProducer(p.Producer, p.timeout)
 		switch fenced := errors.Is(err, kafka.ProducerFenced) || errors.Is(err, kafka.InvalidProducerEpoch); {
 		case fenced && (current || p.ID < 0):
@@ -55,7 +57,7 @@ func (p *producer) claim(c *cluster) error {
 		case err != nil:
 			return err
 		}
-		p.Producer, p.sequences, p.open = next, map[place]int32{}, false
+		p.Producer, p.sequences, p.open, p.asked = next, map[place]int32{}, false, false
 		return nil
 	})
 }
@@ -72,7 +74,7 @@ func (p *producer) look(conn *kafkawire.Conn) (current bool, err error) {
 		return false, err
 	case t.Producer == p.Producer:
 		return true, nil
-	case t.State == "Empty":
+	case t.State == "Empty" && p.asked:
 		return false, nil
 	case t.ID == p.ID && t.Epoch == p.Epoch+1 && (t.State == "PrepareAbort" || t.State == "CompleteAbort"):
 		// The coordinator raises the epoch by one as it aborts our transaction. If it did so for a successor, that

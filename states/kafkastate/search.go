@@ -2,6 +2,7 @@ package kafkastate
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/segmentio/kafka-go"
@@ -41,6 +42,11 @@ func latestRecord(conn *kafkawire.Conn, log kafkawire.Partition, lane string) (*
 		return nil, err
 	}
 	s := search{conn: conn, read: kafkawire.Read{Partition: log}, lane: lane, end: end[0], decoder: kafkawire.Decoder{Limit: maxBatchBytes}}
+	if s.end == first[0] {
+		// Otherwise a user who may not read would learn of it only at the job's first restart.
+		s.read.Offset = s.end
+		return nil, s.fetch()
+	}
 	for to, size := s.end, int64(firstWindow); to > first[0] && s.found == nil; size *= 4 {
 		from := max(to-size, first[0])
 		if err := s.scan(from, to); err != nil {
@@ -55,13 +61,9 @@ func latestRecord(conn *kafkawire.Conn, log kafkawire.Partition, lane string) (*
 func (s *search) scan(from, to int64) error {
 	s.undecided, s.read.Offset = map[int64]*logRecord{}, from
 	more := func() bool { return s.read.Offset < to || len(s.undecided) > 0 && s.read.Offset < s.end }
-	fetch := kafkawire.Fetch{Reads: []*kafkawire.Read{&s.read}, MaxBytes: fetchBytes, MaxPartitionBytes: fetchBytes, Uncommitted: true, Buffer: s.grow}
 	for more() {
-		if err := s.conn.Fetch(fetch); err != nil {
+		if err := s.fetch(); err != nil {
 			return err
-		}
-		if s.read.Err != nil {
-			return s.read.Err
 		}
 		before := s.read.Offset
 		err := s.read.Scan(func(b kafkawire.Batch, hasRecords bool) (bool, error) {
@@ -77,6 +79,13 @@ func (s *search) scan(from, to int64) error {
 		}
 	}
 	return nil
+}
+
+func (s *search) fetch() error {
+	err := s.conn.Fetch(kafkawire.Fetch{
+		Reads: []*kafkawire.Read{&s.read}, MaxBytes: fetchBytes, MaxPartitionBytes: fetchBytes, Uncommitted: true, Buffer: s.grow,
+	})
+	return cmp.Or(err, s.read.Err)
 }
 
 func (s *search) grow(size int) ([]byte, error) {
