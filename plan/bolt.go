@@ -8,13 +8,13 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// maxTasks bounds a bolt's tasks, since two layers need a buffer for every pair of theirs.
-const maxTasks = 1024
+// MaxTasks bounds a stage's partitions, since two stages need a buffer for every pair of theirs.
+const MaxTasks = 1024
 
 func (c checker) bolt() tuple.Schema {
 	who := fmt.Sprintf("bolt %q", c.Name)
-	if c.Tasks < 1 || c.Tasks > maxTasks {
-		c.report("%s has %d tasks: give it 1 to %d", who, c.Tasks, maxTasks)
+	if c.Input.Routing != InPlace && (c.Tasks < 1 || c.Tasks > MaxTasks) {
+		c.report("%s has %d tasks: give it 1 to %d", who, c.Tasks, MaxTasks)
 	}
 	switch {
 	case c.Bolt.Err != nil:

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 )
@@ -13,6 +12,9 @@ func (p *Plan) Explain() string {
 	fmt.Fprintf(&b, "topology %s", p.Name)
 	if p.Log != nil {
 		fmt.Fprintf(&b, ", batch log in %s", p.Log.Info().Name)
+	}
+	if p.BadShare > 0 {
+		fmt.Fprintf(&b, ", goes on past bad records up to a share of %v", p.BadShare)
 	}
 	b.WriteByte('\n')
 	numbers := map[*Node]int{}
@@ -29,7 +31,7 @@ func (p *Plan) Explain() string {
 				b.WriteString(": ")
 			}
 			b.WriteString(n.String())
-			if n.Op != Persist && n.Op != Shuffle {
+			if n.Op != Persist && n.Op != Shuffle && n.Op != Publish {
 				fmt.Fprintf(&b, " -> %v", n.Schema)
 			}
 			if n.Bolt.Commits {
@@ -58,43 +60,15 @@ func (s *Stage) partitioning() string {
 	switch first := s.Nodes[0]; {
 	case first.Op == Bolt && first.Tasks == 1:
 		return "one task"
-	case first.Op == Bolt:
+	case first.Op == Bolt && first.Tasks > 0:
 		return fmt.Sprintf("%d tasks", first.Tasks)
+	case first.Op == DeadLetters:
+		return partitioning{single: true}.String()
+	case first.Input != nil && first.Input.Tasks > 0:
+		return fmt.Sprintf("%v, %d partitions", first.Input.spread, first.Input.Tasks)
 	case first.Input != nil:
 		return first.Input.spread.String()
 	default:
 		return first.spread.String()
 	}
-}
-
-// String says what the node does.
-func (n *Node) String() string {
-	by := ""
-	if len(n.Fields) > 0 {
-		by = " by " + strings.Join(n.Fields.Names(), ", ")
-	}
-	switch n.Op {
-	case Source:
-		info := n.Spout.Info()
-		return fmt.Sprintf("stream %s from %s, %v", n.Name, info.Name, info.Kind)
-	case Request:
-		return "drpc " + n.Name
-	case Project:
-		return "project"
-	case Shuffle:
-		return "shuffle" + cmp.Or(by, [...]string{ByKey: " to one partition", Evenly: " evenly", ToAll: " to every partition"}[n.Routing])
-	case Bolt:
-		return n.describeBolt()
-	case Aggregate:
-		init := n.Combiner.Init
-		return fmt.Sprintf("%s%s(%s)%s", [...]string{"", "partial ", "final "}[n.Part], init.Name, strings.Join(init.In.Names(), ", "), by)
-	case Persist:
-		state := n.State.Settings()
-		return fmt.Sprintf("state %s, %v in %s: %s", state.Name, state.Kind, n.State.Store().Info().Name, n.guarantee())
-	}
-	call := fmt.Sprintf("%s(%s)", n.Function.Name, strings.Join(n.Function.In.Names(), ", "))
-	if n.Op == Query {
-		return call + " in " + n.Target.State.Settings().Name
-	}
-	return call
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
@@ -21,61 +22,15 @@ type Graph struct {
 	Nodes []*Node
 	// Log is where to keep the batch log. Nil lets the planner choose among the states' stores.
 	Log states.Store
+	// BadShare, if positive, is the share of its records that the job may skip as bad.
+	BadShare float64
 }
-
-// An Op is what a node does.
-type Op int
-
-const (
-	// Source starts the stream Name with the records of Spout.
-	Source Op = iota
-	// Request starts the DRPC function Name with one row, [Args].
-	Request
-	// Each applies Function.
-	Each
-	// Project keeps only Fields.
-	Project
-	// Shuffle moves rows between partitions, as Routing says. Before a Bolt, those are its Tasks.
-	Shuffle
-	// Aggregate reduces the batch's rows with equal Fields to one, by Combiner.
-	Aggregate
-	// Persist merges rows into State, under the key Fields, by Combiner. Its input is an Aggregate.
-	Persist
-	// Query applies Function, which reads the state of Target, and expects the key Fields and the value Value.
-	Query
-	// Bolt runs the bolt Name in so many Tasks. Each of its inputs is a Shuffle.
-	Bolt
-)
-
-// A Routing is where a Shuffle sends a row.
-type Routing int
-
-const (
-	// ByKey brings rows with equal Fields to one partition. With no fields, that is all rows and partition 0.
-	ByKey Routing = iota
-	// Evenly gives each partition about as many rows.
-	Evenly
-	// ToAll gives each partition every row.
-	ToAll
-)
-
-// A Part is how much of an aggregation a node does.
-type Part int
-
-const (
-	// Whole takes rows and gives the results.
-	Whole Part = iota
-	// Partial takes rows and gives each partition's share.
-	Partial
-	// Final takes shares and gives the results.
-	Final
-)
 
 // A Node is one step of a stream. Its [Op] says which of the other fields it uses.
 type Node struct {
 	Op    Op
 	Input *Node
-	// MoreInputs are a Bolt's inputs after the first.
+	// MoreInputs are the inputs after the first.
 	MoreInputs []*Node
 	// Site is the call that made the node, as file:line.
 	Site string
@@ -96,6 +51,23 @@ type Node struct {
 	Target   *Node
 	// FeedsState marks the Aggregate before a Persist.
 	FeedsState bool
+	// PerPartition marks an Aggregate that reduces each partition by itself.
+	PerPartition bool
+	// Overwrites lets an Each replace any field, and not only one that it reads.
+	Overwrites bool
+	// Kept marks a Shuffle that the planner must not drop.
+	Kept bool
+	// Outer marks the Shuffle of a side of a Join that may be absent. With Zeros its fields are then zero, not null.
+	Outer, Zeros bool
+	Static       *ops.Static
+	Sink         states.Sink
+	Port         Port
+	// Window makes an Each assign rows to windows, and a Persist keep them.
+	Window *ops.Window
+	// Keep is how long a Persist keeps a window after its end, or negative for ever. For Dedupe see there.
+	Keep time.Duration
+	// Timing belongs to an EventTime.
+	Timing Timing
 
 	// Schema is the fields that leave the node. The planner sets it, and all below.
 	Schema tuple.Schema
@@ -104,11 +76,17 @@ type Node struct {
 	// Outputs are the nodes that have this one as their input.
 	Outputs []*Node
 	Stage   *Stage
+	// Clock is the EventTime, ProcessingTime or Number that the node's rows have been through, if they still have its
+	// field. For a Persist it is that of its windows.
+	Clock *Node
+	// Records says that each row that leaves the node comes from one record of a spout.
+	Records bool
 
 	pruned  bool // only the fields in Read leave the node
 	fused   bool // the node runs in its input's stage
 	unknown bool // a mistake upstream hides what fields there are
 	spread  partitioning
+	feeders []*Node // of DeadLetters: every Source
 }
 
 // Inputs lists all of the node's inputs.
@@ -134,10 +112,18 @@ func (n *Node) upstream() []*Node {
 
 // sources lists the Source nodes that feed the node and have a spout.
 func (n *Node) sources() []*Node {
-	return slices.DeleteFunc(n.upstream(), func(up *Node) bool { return up.Spout == nil })
+	nodes := n.upstream()
+	if at := slices.IndexFunc(nodes, is(DeadLetters)); at >= 0 {
+		nodes = slices.Clone(nodes[at].feeders)
+	}
+	return slices.DeleteFunc(nodes, func(up *Node) bool { return up.Spout == nil })
 }
 
-// Root is the Source or Request that the node's stream starts with, by way of each first input.
+func is(op Op) func(*Node) bool {
+	return func(n *Node) bool { return n.Op == op }
+}
+
+// Root is the Source, Request or DeadLetters that the node's stream starts with, by way of each first input.
 func (n *Node) Root() *Node {
 	for n.Input != nil {
 		n = n.Input
@@ -151,7 +137,13 @@ func (n *Node) ordered() bool {
 }
 
 func (n *Node) startsOrdered() bool {
-	return n.Op == Persist || n.Op == Query && n.Root().Op == Source || n.Op == Bolt && n.Bolt.Commits
+	switch n.Op {
+	case Persist, Number, Dedupe, DeadLetters, Publish:
+		return true
+	case Query:
+		return n.Static == nil && n.Root().Op != Request
+	}
+	return n.Bolt.Commits
 }
 
 // clone copies the nodes, so that planning leaves the author's graph as it was.

@@ -2,23 +2,26 @@ package plan
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 )
 
-// guarantee says what a Persist promises, given its spout, its kind of state and its store.
+// guarantee says what a state or a sink promises, given its spout, its kind of state and its store.
 func (n *Node) guarantee() string {
 	switch {
 	case slices.ContainsFunc(n.sources(), func(s *Node) bool { return s.Spout.Info().Kind == spouts.NonTransactional }):
 		return "no promise"
+	case n.Op == Publish:
+		return "exactly once"
 	case !n.State.Store().Info().Atomic && n.State.Settings().Kind == states.NonTransactional:
-		return "at least once, unless a replaced worker goes on writing"
+		return "at least once, unless a write lands late"
 	case n.State.Settings().Kind == states.NonTransactional:
 		return "at least once"
 	case !n.State.Store().Info().Atomic:
-		return "exactly once, unless a replaced worker goes on writing"
+		return "exactly once, unless a write lands late"
 	}
 	return "exactly once"
 }
@@ -28,7 +31,7 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 	var valid []*Node
 	named := map[string]*Node{}
 	for _, n := range g.Nodes {
-		if n.Op != Persist {
+		if n.Op != Persist && n.Op != Dedupe {
 			continue
 		}
 		name := n.State.Settings().Name
@@ -36,12 +39,14 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 			found.add(n.Site, "%w", err)
 			continue
 		}
-		if first := named[name]; first != nil {
-			found.add(n.Site, "state %q is already written at %s: give each PersistAggregate a state of its own", name, first.Site)
+		for _, name := range []string{name, n.IndexName()} {
+			if first := named[name]; first != nil && name != "" {
+				found.add(n.Site, "state %q is already written at %s: give each PersistAggregate a state of its own", name, first.Site)
+			}
+			named[name] = n
 		}
-		named[name], valid = n, append(valid, n)
-		if init := n.Combiner.Init; init.Err == nil && len(init.Out) == 1 && init.Out[0].Type != nil {
-			if _, err := n.State.Codec(init.Out[0].Type); err != nil {
+		if valid = append(valid, n); n.Stored() != nil {
+			if _, err := n.State.Codec(n.Stored()); err != nil {
 				found.add(n.Site, "%w", err)
 			}
 		}
@@ -49,6 +54,7 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 			p.checkSpout(source, n, &found)
 		}
 	}
+	g.takeLogFromSinks(&found)
 	if g.Log != nil {
 		if err := states.NewMap(g.Log, states.Opaque, "log").Validate(); err != nil {
 			found.add(g.Site, "the store of the batch log: %w", err)
@@ -79,6 +85,19 @@ func (p *Plan) checkSpout(root, n *Node, found *mistakes) {
 	case kind == spouts.NonTransactional && state.Kind != states.NonTransactional:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("%s: state %q is %v, but the spout of stream %q is non-transactional, so a crash may lose or repeat records",
 			n.Site, state.Name, state.Kind, root.Name))
+	}
+}
+
+// takeLogFromSinks puts the log where the output goes, since a batch has one commit point.
+func (g *Graph) takeLogFromSinks(found *mistakes) {
+	for _, n := range g.Nodes {
+		switch log := n.Sink.Log; {
+		case log == nil || n.Sink.Err != nil:
+		case g.Log == nil:
+			g.Log = log
+		case !reflect.ValueOf(log).Comparable() || g.Log != states.Store(log):
+			found.add(n.Site, "%s commits with a batch log of its own, but the log is elsewhere: make all sinks from one output, and drop WithLogStore", n.Sink.Name)
+		}
 	}
 }
 

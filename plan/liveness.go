@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gotrident/go-trident/tuple"
@@ -8,14 +9,23 @@ import (
 
 // markRead works out which of each node's fields something downstream reads.
 func (g *Graph) markRead() {
+	letters := slices.ContainsFunc(g.Nodes, is(DeadLetters))
 	for _, n := range slices.Backward(g.Nodes) {
 		n.Read = map[string]bool{}
+		if n.Op == Source && letters {
+			mark(n.Read, n.RecordFields())
+		}
+		if n.Op == Shuffle && n.Kept {
+			mark(n.Read, n.Fields)
+		}
 		if len(n.Outputs) == 0 && n.Root().Op == Request {
 			mark(n.Read, n.Schema) // They are the reply.
 		}
 		for _, out := range n.Outputs {
 			out.markInputs(n.Read)
 		}
+		// A name that a join's other side supplies must not keep a field of that name alive on this one.
+		maps.DeleteFunc(n.Read, func(name string, _ bool) bool { return n.Schema.Index(name) < 0 })
 	}
 }
 
@@ -30,6 +40,8 @@ func (n *Node) markInputs(read map[string]bool) {
 	case n.Op == Bolt:
 		mark(read, n.Bolt.In)
 		return
+	case n.Op == Publish:
+		mark(read, n.Sink.In)
 	case n.Op == Shuffle:
 		mark(read, n.Fields)
 	}

@@ -14,15 +14,24 @@ type partitioning struct {
 }
 
 func (n *Node) partitioning() partitioning {
-	switch n.Op {
-	case Source:
-		return partitioning{}
-	case Request:
+	if n.Op == Request || n.Input != nil && n.Root().Op == Request {
 		return partitioning{single: true}
+	}
+	switch n.Op {
+	case Source, DeadLetters, Merge, Join, Persist:
+		return partitioning{}
 	case Bolt:
 		return partitioning{single: n.Tasks == 1}
 	case Shuffle:
-		return partitioning{single: len(n.Fields) == 0, keys: n.Fields.Names()}
+		if n.Routing == ByKey {
+			return partitioning{single: len(n.Fields) == 0, keys: n.Fields.Names()}
+		}
+		if n.Routing != InPlace {
+			return partitioning{}
+		}
+	}
+	if n.PerPartition && n.EmitsIfEmpty() {
+		return partitioning{}
 	}
 	written := slices.Concat(n.Function.Out, n.Combiner.Init.Out)
 	if slices.ContainsFunc(n.Input.spread.keys, func(key string) bool { return written.Index(key) >= 0 }) {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gotrident/go-trident/states"
 )
@@ -13,6 +14,8 @@ type Plan struct {
 	Stages []*Stage
 	// Log is where the batch log is kept, or nil if the topology has no state and needs none.
 	Log states.Store
+	// BadShare is the [Graph]'s.
+	BadShare float64
 	// Warnings are things that are allowed but may not be meant.
 	Warnings []string
 }
@@ -44,10 +47,10 @@ const (
 // Build checks a graph and plans it. Its error joins a [*Mistake] for everything that is wrong.
 func Build(graph Graph, rules Rules) (*Plan, error) {
 	g := graph.clone()
-	p := &Plan{Name: g.Name}
-	found := append(g.infer(), g.checkShape()...)
-	found = append(found, p.checkStates(g)...)
-	if found = append(found, p.checkCommitters(g)...); len(found) > 0 {
+	p := &Plan{Name: g.Name, BadShare: g.BadShare}
+	g.placeDeadLetters()
+	found := slices.Concat(g.infer(), g.checkShape(), g.checkClocks(), g.checkDeadLetters(), p.checkStates(g), p.checkCommitters(g))
+	if len(found) > 0 {
 		return nil, g.inOrder(found)
 	}
 	for i, rule := range []func(*Graph){pushFilters, dropShuffles, aggregatePartially, pruneFields, fuse} {
@@ -60,6 +63,7 @@ func Build(graph Graph, rules Rules) (*Plan, error) {
 		}
 	}
 	g.markRead()
+	bind(g)
 	for _, n := range g.Nodes {
 		if n.fused {
 			n.Stage = n.Input.Stage
@@ -72,7 +76,7 @@ func Build(graph Graph, rules Rules) (*Plan, error) {
 	return p, nil
 }
 
-// Starts lists the nodes with that op which start a stage, as every Source, Request and Persist does.
+// Starts lists the nodes with that op which start a stage, as every Source, Request, Persist and Dedupe does.
 func (p *Plan) Starts(op Op) []*Node {
 	var nodes []*Node
 	for _, stage := range p.Stages {

@@ -50,9 +50,9 @@ func build(t *testing.T, graph plan.Graph) *plan.Plan {
 
 func TestAStoreThatCannotFenceWeakensTheGuarantee(t *testing.T) {
 	for kind, want := range map[states.Kind]string{
-		states.NonTransactional: "state s, non-transactional in cache: at least once, unless a replaced worker goes on writing",
-		states.Transactional:    "state s, transactional in cache: exactly once, unless a replaced worker goes on writing",
-		states.Opaque:           "state s, opaque in cache: exactly once, unless a replaced worker goes on writing",
+		states.NonTransactional: "state s, non-transactional in cache: at least once, unless a write lands late",
+		states.Transactional:    "state s, transactional in cache: exactly once, unless a write lands late",
+		states.Opaque:           "state s, opaque in cache: exactly once, unless a write lands late",
 	} {
 		p := build(t, counting(states.NewMap(store("cache", false, true), kind, "s")))
 		if diff := cmp.Diff(want, p.Starts(plan.Persist)[0].String()); diff != "" {

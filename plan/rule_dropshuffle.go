@@ -9,7 +9,7 @@ import "slices"
 //	Count by user, count
 func dropShuffles(g *Graph) {
 	for _, n := range slices.Clone(g.Nodes) {
-		if n.Op == Shuffle && n.Tasks == 0 && n.Input.spread.groups(n.Fields) {
+		if n.Op == Shuffle && !n.Kept && n.Input.spread.groups(n.Fields) {
 			g.remove(n)
 			g.infer() // What follows now has the input's partitioning, not the shuffle's.
 		}

@@ -12,3 +12,15 @@ func fuse(g *Graph) {
 		n.fused = n.Input != nil && n.Input.Op != Shuffle && !n.startsOrdered()
 	}
 }
+
+// bind fuses what cannot run apart, with or without the rule: a tap with its node, and an EventTime with its spout.
+func bind(g *Graph) {
+	for _, n := range g.Nodes {
+		n.fused = n.fused || n.Op == Tap
+		if n.Op == EventTime {
+			for ; n.Input != nil; n = n.Input {
+				n.fused = true
+			}
+		}
+	}
+}

@@ -9,7 +9,7 @@ import "slices"
 //	                        final Count by word
 func aggregatePartially(g *Graph) {
 	for _, n := range slices.Clone(g.Nodes) {
-		if n.Op != Aggregate || n.Input.Op != Shuffle || len(n.Input.Outputs) != 1 {
+		if n.Op != Aggregate || n.PerPartition || n.Input.Op != Shuffle || len(n.Input.Outputs) != 1 {
 			continue
 		}
 		g.insertBefore(n.Input, &Node{Op: Aggregate, Part: Partial, Site: n.Site, Fields: n.Fields, Combiner: n.Combiner})

@@ -21,8 +21,8 @@ func (g *Graph) infer() (found mistakes) {
 			continue
 		}
 		n.Schema = checker{n, &found}.schema()
-		n.spread = n.partitioning()
-		if n.pruned {
+		n.spread, n.Clock, n.Records = n.partitioning(), n.clock(), n.records()
+		if n.pruned && n.Op != Persist {
 			n.Schema = n.onlyRead(n.Schema)
 		}
 	}
@@ -44,7 +44,28 @@ func (c checker) schema() tuple.Schema {
 	case Request:
 		return tuple.SchemaOf(Args)
 	case Each:
+		if c.Window != nil {
+			return c.assignWindows()
+		}
 		return c.apply(c.Function)
+	case EventTime, ProcessingTime, Number:
+		return c.applyClock()
+	case Dedupe:
+		return c.dedupe()
+	case Merge:
+		return c.merge()
+	case Join:
+		return c.join()
+	case DeadLetters:
+		return tuple.SchemaOf(DeadStream, DeadPlace, DeadRecord, DeadError, DeadLate)
+	case Publish:
+		c.sink()
+		return nil
+	case Tap:
+		if c.Port == Closed && c.Input.Window == nil {
+			c.report("Closed needs a state with windows: call Window before PersistAggregate")
+		}
+		return c.Input.Schema
 	case Query:
 		c.checkTarget()
 		return c.apply(c.Function)
@@ -53,12 +74,12 @@ func (c checker) schema() tuple.Schema {
 	case Aggregate:
 		return c.aggregate()
 	case Persist:
-		return nil
+		return c.persist()
 	case Bolt:
 		return c.bolt()
 	}
-	if c.Tasks > 0 { // Behind any other shuffle, the Aggregate checks the fields.
-		c.key("FieldsGrouping")
+	if c.Name != "" { // Behind a shuffle that no call names, the Aggregate checks the fields.
+		c.key(c.Name)
 	}
 	return c.Input.Schema
 }
@@ -96,10 +117,15 @@ func (c checker) usable(f ops.Function) bool {
 }
 
 func (c checker) apply(f ops.Function) tuple.Schema {
-	schema := slices.Clone(c.Input.Schema)
 	if !c.usable(f) {
-		return schema
+		return slices.Clone(c.Input.Schema)
 	}
+	return c.extend(f)
+}
+
+// extend gives the input's fields with the function's outputs.
+func (c checker) extend(f ops.Function) tuple.Schema {
+	schema := slices.Clone(c.Input.Schema)
 	c.find(f.Name, f.In)
 	for _, out := range c.distinct(f.Name, f.Out) {
 		i := schema.Index(out.Name)
@@ -107,7 +133,7 @@ func (c checker) apply(f ops.Function) tuple.Schema {
 			schema = append(schema, out)
 			continue
 		}
-		if f.In.Index(out.Name) < 0 {
+		if f.In.Index(out.Name) < 0 && !c.Overwrites {
 			c.report("%s adds the field %q, but the stream already has %v: name it otherwise, or drop the old one with Project",
 				f.Name, out.Name, c.Input.Schema)
 		}
@@ -128,7 +154,7 @@ func (c checker) key(who string) tuple.Schema {
 
 func (c checker) aggregate() tuple.Schema {
 	grouping := *c.Node
-	if c.Input.Op == Shuffle {
+	if c.Input.Op == Shuffle && c.Input.Name == "" {
 		grouping.Site = c.Input.Site // That is the line of the GroupBy.
 	}
 	keys := checker{&grouping, c.found}.key("GroupBy")
@@ -160,33 +186,6 @@ func (c checker) aggregate() tuple.Schema {
 // EmitsIfEmpty reports whether an Aggregate gives a row even for a batch with none.
 func (n *Node) EmitsIfEmpty() bool {
 	return len(n.Fields) == 0 && n.Part != Partial && !n.FeedsState
-}
-
-func (c checker) checkTarget() {
-	if c.Target == nil {
-		c.report("StateQuery needs a state that PersistAggregate of this topology returned")
-		return
-	}
-	stored := c.Target.Input
-	if stored.unknown || c.Function.New == nil || c.Function.Err != nil {
-		return
-	}
-	name, value := c.Target.State.Settings().Name, stored.Combiner.Init.Out[0]
-	if !slices.EqualFunc(c.Fields, stored.Fields, func(a, b tuple.Spec) bool { return a.Type == b.Type }) {
-		c.report("%s looks up %v, but state %q has the key %v: give fields of those types, in that order",
-			c.Function.Name, plain(c.Fields), name, plain(stored.Fields))
-	}
-	if c.Value.Type != value.Type {
-		c.report("%s expects a %v, but state %q holds %v: give its output that type", c.Function.Name, c.Value.Type, name, value)
-	}
-}
-
-func plain(schema tuple.Schema) tuple.Schema {
-	schema = slices.Clone(schema)
-	for i := range schema {
-		schema[i].Nullable = false
-	}
-	return schema
 }
 
 // find looks up fields in the node's input.

@@ -1,6 +1,9 @@
 package plan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // checkShape reports names that clash, and streams that end in the wrong way.
 func (g *Graph) checkShape() (found mistakes) {
@@ -11,6 +14,7 @@ func (g *Graph) checkShape() (found mistakes) {
 		found.add(g.Site, "the topology is empty: start a stream with NewStream")
 	}
 	names := map[Op]map[string]*Node{Source: {}, Request: {}, Bolt: {}}
+	replies := map[*Node]bool{}
 	for _, n := range g.Nodes {
 		if named := names[n.Op]; named != nil {
 			what := "stream"
@@ -25,16 +29,32 @@ func (g *Graph) checkShape() (found mistakes) {
 				named[n.Name] = n
 			}
 		}
-		switch root := n.Root(); {
-		case root.Op == Request && n.Op == Persist:
-			found.add(n.Site, "DRPC function %q cannot write a state: persist from a stream made by NewStream", root.Name)
-		case root.Op == Request && n.Op == Shuffle && n.Tasks > 0:
-			found.add(n.Site, "DRPC function %q cannot feed a bolt: group a stream made by NewStream", root.Name)
-		case root.Op == Request && len(n.Outputs) > 1:
-			found.add(n.Outputs[1].Site, "DRPC function %q branches here, but has one reply: make each branch a function of its own", root.Name)
-		case root.Op == Source && len(n.Outputs) == 0 && n.Op != Persist && n.Op != Each && n.Op != Bolt && n.Err == nil:
+		if root := n.Root(); root.Op == Request {
+			n.checkInRequest(root, replies, &found)
+		} else if len(n.Outputs) == 0 && n.Err == nil && !slices.Contains([]Op{Persist, Each, Bolt, Publish}, n.Op) {
 			found.add(n.Site, "stream %q ends here, and its rows would be lost: end it with PersistAggregate or Each", root.Name)
+		}
+		for _, input := range n.MoreInputs {
+			if a, b := n.Root(), input.Root(); a != b && (a.Op == Request || b.Op == Request) {
+				found.add(n.Site, "%q and %q cannot be combined: a DRPC stream goes only with its own branches", a.Name, b.Name)
+			}
 		}
 	}
 	return found
+}
+
+func (n *Node) checkInRequest(root *Node, replies map[*Node]bool, found *mistakes) {
+	switch n.Op {
+	case Persist:
+		found.add(n.Site, "DRPC function %q cannot write a state: persist from a stream made by NewStream", root.Name)
+	case Bolt:
+		found.add(n.Site, "DRPC function %q cannot feed a bolt: group a stream made by NewStream", root.Name)
+	case EventTime, ProcessingTime, Number, Dedupe, Publish:
+		found.add(n.Site, "DRPC function %q has no batches to time, number, dedupe or publish: do that in a stream made by NewStream", root.Name)
+	default:
+		if len(n.Outputs) == 0 && replies[root] {
+			found.add(n.Site, "DRPC function %q branches here, but has one reply: merge or join the branches, or make each a function of its own", root.Name)
+		}
+		replies[root] = replies[root] || len(n.Outputs) == 0
+	}
 }

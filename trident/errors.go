@@ -14,6 +14,8 @@ var (
 	// ErrIncompatible says that a store holds something which the topology cannot go on from, such as a state with
 	// other key fields, or a value of the wrong shape.
 	ErrIncompatible = ledger.ErrIncompatible
+	// ErrTooManyBad says that a job which skips bad records has met more than it may.
+	ErrTooManyBad = exec.ErrTooManyBad
 )
 
 // An OperatorError is the failure of one step of a topology. It names the step, and the record or the key at fault.

@@ -24,7 +24,7 @@ func (t *Topology) Build(options ...Option) (*Job, error) {
 	s, graph := newSettings(options), t.graph
 	graph.Log = s.log
 	p, err := plan.Build(graph, s.rules)
-	if err = errors.Join(err, s.err); err != nil {
+	if err = errors.Join(err, t.err, s.err); err != nil {
 		return nil, err
 	}
 	s.Logger = s.Logger.With("topology", p.Name)

@@ -20,12 +20,13 @@ const Args = plan.Args
 // A Topology is a set of streams that commit together. It is built from one goroutine.
 type Topology struct {
 	graph plan.Graph
+	err   error // mistakes in calls that add no step
 }
 
 // NewTopology starts an empty topology. Its batch log is stored under the name, so a program that keeps the name
 // resumes where it stopped.
 func NewTopology(name string) *Topology {
-	return &Topology{plan.Graph{Name: name, Site: site()}}
+	return &Topology{graph: plan.Graph{Name: name, Site: site()}}
 }
 
 // NewStream starts a stream with a spout's records. The spout's position is stored under the name.

@@ -28,25 +28,25 @@ type aggregate struct {
 func newAggregate(w *worker, n *node, next fanout) *aggregate {
 	a := &aggregate{
 		worker: w, node: n, keyPlaces: n.places(n.Fields), key: newKeyer(n.Fields),
-		merger: merger{combiner: n.Combiner}, out: n.Schema.Columns(), next: next,
+		merger: merger{make: n.Combiner.NewMerger}, out: n.Schema.Columns(), next: next,
 	}
 	if n.Part == plan.Final {
 		a.valueAt = n.places(n.Combiner.Init.Out)[0]
 	} else {
-		a.init = newKernel(n, n.Combiner.Init, func(string) bool { return true })
+		a.init = newKernel(w, n, n.Combiner.Init, func(string) bool { return true })
 	}
 	return a
 }
 
 // emitsIfEmpty reports whether the node gives rows in a partition that gets none.
 func (n *node) emitsIfEmpty(partition int) bool {
-	return n.Op == plan.Aggregate && n.EmitsIfEmpty() && partition == 0
+	return n.Op == plan.Aggregate && n.EmitsIfEmpty() && (partition == 0 || n.PerPartition)
 }
 
 func (a *aggregate) groups() *groups {
 	g := &a.worker.memory.groups[a.node.index][a.worker.partition]
 	if *g == nil {
-		*g = newGroups(a.node)
+		*g = newGroups(a.node.Fields, a.node.Combiner.Init.Out[0].Type)
 	}
 	return *g
 }
@@ -56,7 +56,8 @@ func (a *aggregate) push(in chunk) error {
 	if a.init == nil {
 		values = in.columns[a.valueAt]
 	} else {
-		if _, err := a.init.apply(a.worker.ctx, in); err != nil {
+		var err error
+		if in, _, err = a.init.apply(in); in.rows == 0 {
 			return err
 		}
 		values = a.init.call.Out[0]
@@ -69,10 +70,11 @@ func (a *aggregate) push(in chunk) error {
 	if err != nil {
 		return a.node.failed(in.placeOf(bad), err)
 	}
-	if size > 0 {
+	bad, err = a.merger.merge(a.worker.ctx, values, a.ids, g.totals, known)
+	if size += a.merger.call.Grew; size > 0 {
 		a.worker.memory.bytes.Add(int64(size))
 	}
-	if bad, err = a.merger.merge(a.worker.ctx, values, a.ids, g.totals, known); err == nil {
+	if err == nil {
 		return nil
 	}
 	place := in.placeOf(bad)
@@ -118,9 +120,9 @@ func (a *aggregate) finish() error {
 
 // A merger calls a combiner's merger, which it makes at first use.
 type merger struct {
-	combiner ops.Combiner
-	run      ops.Merger
-	call     ops.Merge
+	make func() ops.Merger
+	run  ops.Merger
+	call ops.Merge
 }
 
 // merge returns the row at fault with any error.
@@ -129,7 +131,7 @@ func (m *merger) merge(ctx context.Context, values *tuple.Column, groups []int32
 	defer func() { bad = m.call.Row }()
 	defer catch(&err)
 	if m.run == nil {
-		m.run = m.combiner.NewMerger()
+		m.run = m.make()
 	}
 	return 0, m.run(ctx, &m.call)
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -21,11 +21,17 @@ type batch struct {
 	tasks sync.WaitGroup
 	// committed is closed when the batch has, and previous is that of the batch before, if that is open.
 	committed, previous chan struct{}
+	// timed is closed when the batch has done with the streams and the clocks.
+	timed, previousTimed chan struct{}
+	sightings            []*sighting
+	timeIsFixed          bool // a replay has taken its clocks from its first try
+	watermark            time.Time
 
 	begun     bool
 	partial   bool  // it is a replay, and some stream has no part in one
 	kept      int64 // bytes that the spouts hold for it
 	records   atomic.Int64
+	bad       badRecords     // the run's, with the batch
 	positions ledger.Streams // after it
 	open      ledger.Streams // its range in the transactional streams, or nil if there are none
 }
@@ -35,15 +41,30 @@ type task struct {
 	batch     *batch
 	source    *node
 	piece     spouts.Piece
+	sighting  *sighting
 	stage     *stage
 	partition int
 }
 
-func (t *term) begin(b *batch) {
-	if !b.begun {
-		b.begun = true
-		t.history.countTry(b.txid)
+func (t *term) begin(b *batch) error {
+	if b.begun {
+		return nil
 	}
+	b.begun = true
+	t.history.countTry(b.txid)
+	return t.startClocks(b)
+}
+
+// sight makes room for the times of a piece, if its stream has any.
+func (b *batch) sight(s *stream, piece spouts.Piece) *sighting {
+	if s.timing == nil {
+		return nil
+	}
+	seen := &sighting{stream: s}
+	if b.sightings = append(b.sightings, seen); s.watched {
+		seen.partition = piece.Partition
+	}
+	return seen
 }
 
 // submit waits for a worker, which is the back-pressure on the spouts.
@@ -59,7 +80,7 @@ func (t *term) work(w *worker, index int) {
 		switch {
 		case b.ctx.Err() != nil:
 		case next.source != nil:
-			w.emitted = 0
+			w.emitted, w.sighting = 0, next.sighting
 			err = w.emit(b.ctx, b.memory, index, next.source, next.piece)
 			b.records.Add(w.emitted)
 		default:
@@ -75,7 +96,7 @@ func (t *term) work(w *worker, index int) {
 
 // process fills a batch, and takes it through the parallel phase.
 func (t *term) process(b *batch) {
-	if err := t.fill(b); err != nil {
+	if err := safely(func() error { return t.fill(b) }); err != nil {
 		b.fail(err)
 	} else if !b.begun {
 		t.report(commit.Ended, b, nil)
@@ -83,7 +104,16 @@ func (t *term) process(b *batch) {
 	} else {
 		t.report(commit.Sealed, b, nil)
 	}
-	b.tasks.Wait()
+	if !t.clocks.used {
+		close(b.timed)
+	}
+	if b.tasks.Wait(); t.clocks.used && b.ctx.Err() == nil {
+		if err := safely(func() error { t.advanceClocks(b); return nil }); err != nil {
+			b.fail(err)
+		} else {
+			close(b.timed)
+		}
+	}
 	t.report(commit.Processed, b, t.runStages(b, false))
 }
 
@@ -96,8 +126,8 @@ func (t *term) runStages(b *batch, ordered bool) error {
 		for partition := range s.width {
 			switch {
 			case b.ctx.Err() != nil || b.memory.idle(s, partition):
-			case s.nodes[0].Op == plan.Bolt:
-				b.tasks.Go(func() { t.runBoltTask(b, s, partition) })
+			case s.atOnce && !s.serial:
+				b.tasks.Go(func() { t.runAtOnce(b, s, partition) })
 			case !s.serial:
 				t.submit(task{batch: b, stage: s, partition: partition})
 			default:
@@ -111,10 +141,10 @@ func (t *term) runStages(b *batch, ordered bool) error {
 	return context.Cause(b.ctx)
 }
 
-// runBoltTask takes no worker from the pool: a bolt's tasks often wait on I/O, and all of them are to run at once.
-func (t *term) runBoltTask(b *batch, s *stage, partition int) {
-	w := t.boltWorkers.take(t.program, newWorker)
-	defer t.boltWorkers.put(w)
+// runAtOnce takes no worker from the pool: such tasks often wait on I/O.
+func (t *term) runAtOnce(b *batch, s *stage, partition int) {
+	w := t.extraWorkers.take(t.program, newWorker)
+	defer t.extraWorkers.put(w)
 	if err := w.runStage(b.ctx, b.memory, s, partition); err != nil {
 		b.fail(err)
 	}
@@ -129,9 +159,14 @@ func (t *term) commit(b *batch) (err error) {
 			return err
 		}
 	}
+	t.clocks.startCounters(b.memory)
 	if err := t.runStages(b, true); err != nil {
 		return err
 	}
+	if b.bad, err = t.bad.with(b, t.program.badShare); err != nil {
+		return err
+	}
+	t.clocks.record(b)
 	if err := t.writing.Acquire(b.ctx, everyone); err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 // A bolt is the step of a batch bolt or a committer. It starts a stage, so an instance lasts for one task.
 type bolt struct {
 	*kernel
-	worker          *worker
 	task            ops.Task // of the instance
 	execute, finals ops.Kernel
 	out             []*tuple.Column
@@ -19,7 +18,7 @@ type bolt struct {
 
 func newBolt(w *worker, n *node, next fanout) *bolt {
 	f := ops.Function{In: n.Bolt.In, Out: n.Bolt.Out, Shape: ops.OneToMany, Borrows: true} // The exchange has copied.
-	b := &bolt{kernel: newKernel(n, f, func(name string) bool { return n.Schema.Index(name) >= 0 }), worker: w, next: next}
+	b := &bolt{kernel: newKernel(w, n, f, func(name string) bool { return n.Schema.Index(name) >= 0 }), next: next}
 	for _, field := range n.Schema {
 		b.out = append(b.out, b.call.Out[f.Out.Index(field.Name)])
 	}
@@ -36,11 +35,11 @@ func (b *bolt) finish() error {
 // pass calls one of the instance's kernels, and sends on what it emits.
 func (b *bolt) pass(k *ops.Kernel, in chunk) error {
 	attempt := b.worker.memory.attempt
-	task := ops.Task{TxID: attempt.TxID, Attempt: attempt.Number, Index: b.worker.partition, Tasks: b.node.Tasks}
+	task := ops.Task{TxID: attempt.TxID, Attempt: attempt.Number, Index: b.worker.partition, Tasks: b.node.stage.width}
 	rows, err := 0, b.instantiate(task)
 	if err == nil {
 		b.run = *k
-		rows, err = b.try(b.worker.ctx, in)
+		rows, err = b.try(in)
 	}
 	if err != nil {
 		return b.node.failed(fmt.Sprintf("txid %d, task %d", task.TxID, task.Index), err)

@@ -41,6 +41,10 @@ type Batch struct {
 	TxID int64
 	// Records is the number of records that the spouts emitted.
 	Records int64
+	// Late is the number that EventTime found late, and Bad the number that were skipped or became dead letters.
+	Late, Bad int64
+	// Watermark is that of event time after the batch. It is zero until there is one.
+	Watermark time.Time
 }
 
 // An Engine runs one plan, and answers its queries whether it runs or not.

@@ -3,6 +3,7 @@ package exec
 import (
 	"reflect"
 	"slices"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -17,6 +18,8 @@ type exchange struct {
 	worker    *worker
 	from      *node
 	to        *stage
+	side      int
+	traced    bool
 	blockRows int
 	fields    tuple.Schema
 	places    []int
@@ -30,8 +33,10 @@ type exchange struct {
 
 func newExchange(w *worker, from, to *node) *exchange {
 	e := &exchange{
-		worker: w, from: from, to: to.stage, blockRows: 2 * spouts.ChunkRows, fields: to.arrives(), rows: make([][]int32, to.stage.width),
+		worker: w, from: from, to: to.stage, blockRows: 2 * spouts.ChunkRows, fields: to.arrives(from), rows: make([][]int32, to.stage.width),
 	}
+	e.side = slices.Index(to.Inputs(), from.Node)
+	e.traced = w.letters && from.Records && to.Op != plan.Bolt && to.Op != plan.Join
 	if e.to.serial {
 		e.blockRows = ledger.MaxKeys // Each block may cost a round trip to the store.
 	}
@@ -51,7 +56,7 @@ func newExchange(w *worker, from, to *node) *exchange {
 
 func (e *exchange) push(c chunk) error {
 	switch {
-	case e.from.Op != plan.Shuffle:
+	case e.from.Op != plan.Shuffle || e.from.Routing == plan.InPlace:
 		e.send(c, e.worker.partition, e.all.upTo(c.rows))
 	case e.from.Routing == plan.ToAll:
 		for to := range e.to.width {
@@ -59,6 +64,16 @@ func (e *exchange) push(c chunk) error {
 		}
 	case e.to.width == 1 || e.from.Routing == plan.ByKey && len(e.keyPlaces) == 0:
 		e.send(c, 0, e.all.upTo(c.rows))
+	case e.from.Routing == plan.ByBatch:
+		e.send(c, int(e.worker.memory.attempt.TxID%int64(e.to.width)), e.all.upTo(c.rows))
+	case e.from.Routing == plan.ByNumber:
+		numbers := c.columns[e.keyPlaces[0]]
+		e.sendEach(c, func(row int) int {
+			if numbers.IsNull(row) {
+				return 0
+			}
+			return (tuple.Values[int](numbers)[row]%e.to.width + e.to.width) % e.to.width
+		})
 	case e.from.Routing == plan.Evenly:
 		for rows := range slices.Chunk(e.all.upTo(c.rows), (c.rows-1)/e.to.width+1) {
 			e.send(c, e.turn, rows)
@@ -76,21 +91,27 @@ func (e *exchange) sendByKey(c chunk) error {
 	if err != nil {
 		return e.from.failed(c.placeOf(bad), err)
 	}
+	// Committers may store by task, so this function must never change.
+	e.sendEach(c, func(row int) int {
+		if e.key.isNull(row) {
+			return 0
+		}
+		return int(xxhash.Sum64String(keys[row]) >> 32 * uint64(e.to.width) >> 32)
+	})
+	return nil
+}
+
+func (e *exchange) sendEach(c chunk, partitionOf func(row int) int) {
 	for i := range e.rows {
 		e.rows[i] = e.rows[i][:0]
 	}
-	for row, key := range keys {
-		// Committers may store by task, so this function must never change.
-		to := uint64(0)
-		if !e.key.isNull(row) {
-			to = xxhash.Sum64String(key) >> 32 * uint64(e.to.width) >> 32
-		}
+	for row := range c.rows {
+		to := partitionOf(row)
 		e.rows[to] = append(e.rows[to], int32(row))
 	}
 	for to, rows := range e.rows {
 		e.send(c, to, rows)
 	}
-	return nil
 }
 
 func (e *exchange) send(c chunk, to int, rows []int32) {
@@ -107,9 +128,24 @@ func (e *exchange) send(c chunk, to int, rows []int32) {
 				size += textBytes(column, b.rows)
 			}
 		}
+		if e.traced {
+			size += b.keepWhences(c, rows[:n])
+		}
 		m.bytes.Add(int64(size))
-		b.rows, rows = b.rows+n, rows[n:]
+		b.side, b.rows, rows = e.side, b.rows+n, rows[n:]
 	}
+}
+
+// keepWhences returns the bytes that it took.
+func (b *block) keepWhences(c chunk, rows []int32) (size int) {
+	if b.trace == nil {
+		b.trace = func(row int) whence { return b.whences[row] }
+	}
+	for _, row := range rows {
+		from := c.whence(int(row))
+		b.whences, size = append(b.whences, from), size+len(from.place)+len(from.record)+int(unsafe.Sizeof(from))
+	}
+	return size
 }
 
 // textBytes is the size of a column's strings or byte slices, from one row on.
@@ -117,7 +153,7 @@ func textBytes(c *tuple.Column, from int) int {
 	switch {
 	case c.Type().Kind() == reflect.String:
 		return totalLen(tuple.Values[string](c)[from:])
-	case isText(c.Type()):
+	case plan.IsText(c.Type()):
 		return totalLen(tuple.Values[[]byte](c)[from:])
 	}
 	return 0

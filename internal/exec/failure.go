@@ -67,7 +67,7 @@ func faultOf(err error) commit.Fault {
 		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 	}
 	switch {
-	case is(ops.ErrBadRecord, ledger.ErrReplaced, ledger.ErrDataLost, ledger.ErrIncompatible):
+	case is(ops.ErrBadRecord, ErrTooManyBad, ledger.ErrReplaced, ledger.ErrDataLost, ledger.ErrIncompatible):
 		fault.Remedy = commit.None
 	case is(states.ErrUnavailable, states.ErrConflict, spouts.ErrUnavailable):
 		fault.Remedy = commit.Wait

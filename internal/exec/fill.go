@@ -17,21 +17,43 @@ const linger = 5 * time.Millisecond
 
 // fill gives the batch its input. A batch that has not begun by then does not exist: the input has ended.
 //
+// A batch with no input begins too, if windows are due to close or keys to expire.
+//
 // A batch ends when every stream has given it all that it may, at its limit of bytes or time, or once it has caught
 // up with the input and could commit at once. So it is large under a backlog or behind a slow store, and else small.
 func (t *term) fill(b *batch) error {
+	select { // With clocks, the batch before has the streams until it has moved the watermark.
+	case <-b.previousTimed:
+	case <-b.ctx.Done():
+		return context.Cause(b.ctx)
+	}
 	from := t.positions()
 	defer func() { t.seal(b, from) }()
 	if b.open != nil {
 		return t.replay(b)
 	}
 	for _, s := range t.streams {
-		s.taken, s.full, s.behind = 0, false, false
+		// A join is within one batch, so it waits for the spouts that cut their own.
+		s.taken, s.full, s.behind = 0, false, s.cuts && t.joins
 	}
 	var lingering, deadline <-chan time.Time
 	previous := b.previous
-	for t.ask() {
+	for {
+		reading := t.ask()
+		mayTick := !b.begun && t.clocks.used && t.intake.Err() == nil
+		var alarm <-chan time.Time
+		if mayTick && previous == nil {
+			if wait := t.nextTick(); wait == 0 {
+				return t.begin(b)
+			} else if wait > 0 {
+				alarm = time.After(wait)
+			}
+		}
+		if !reading && (!mayTick || previous == nil) {
+			return nil
+		}
 		select {
+		case <-alarm:
 		case <-b.ctx.Done():
 			return context.Cause(b.ctx)
 		case <-deadline:
@@ -56,7 +78,6 @@ func (t *term) fill(b *batch) error {
 			return nil
 		}
 	}
-	return nil
 }
 
 // caughtUp reports whether there is no point in waiting for more.
@@ -95,19 +116,25 @@ func (t *term) take(b *batch, r run) error {
 		release(s.logger, r.pieces...)
 		return s.node.failed("", r.err)
 	}
-	s.ended = len(r.pieces) == 0
+	if s.ended, s.exhausted = len(r.pieces) == 0, r.eof; s.ended {
+		return nil
+	}
+	if err := t.begin(b); err != nil {
+		release(s.logger, r.pieces...)
+		return err
+	}
 	for _, piece := range r.pieces {
-		t.begin(b)
 		if piece.End != nil {
-			s.at[piece.Partition] = piece.End
+			s.at[piece.Partition], s.lastEnds[piece.Partition] = piece.End, piece.End
 		}
 		b.kept += int64(piece.Kept)
 		s.taken += piece.Records
-		s.full, s.behind = piece.Cut == spouts.MustCut || s.taken >= t.cfg.BatchSize, piece.Behind
+		s.cuts, s.behind = piece.Cut == spouts.MustCut, piece.Behind
+		s.full = s.cuts || s.taken >= t.cfg.BatchSize
 		if piece.Emit == nil {
 			release(s.logger, piece)
 		} else {
-			t.submit(task{batch: b, source: s.node, piece: piece})
+			t.submit(task{batch: b, source: s.node, piece: piece, sighting: b.sight(s, piece)})
 		}
 	}
 	return nil
@@ -119,9 +146,11 @@ func (t *term) replay(b *batch) error {
 	if t.intake.Err() != nil {
 		return nil
 	}
-	t.begin(b)
+	b.partial = slices.ContainsFunc(t.streams, func(s *stream) bool { return s.kind != spouts.Transactional })
+	if err := t.begin(b); err != nil {
+		return err
+	}
 	for _, s := range t.streams {
-		b.partial = b.partial || s.kind != spouts.Transactional
 		until := b.open[s.node.Name]
 		if len(until) == 0 || s.kind != spouts.Transactional {
 			continue
@@ -136,7 +165,8 @@ func (t *term) replay(b *batch) error {
 		}
 		b.tasks.Wait()
 		s.close()
-		s.ended = false
+		s.ended, s.exhausted = false, false
+		clear(s.lastEnds)
 		maps.Copy(s.at, until)
 	}
 	return context.Cause(b.ctx)

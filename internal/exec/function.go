@@ -6,12 +6,11 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// A function is the step of an Each or a Query.
+// A function is the step of an Each or a Query, and the base of others that add fields or keep some rows.
 type function struct {
 	*kernel
-	worker *worker
 	fields []origin
-	in     chunk
+	from   []int32
 	out    chunk
 	next   fanout
 }
@@ -24,8 +23,10 @@ type origin struct {
 }
 
 func newFunction(w *worker, n *node, next fanout) *function {
-	f := &function{worker: w, next: next, kernel: newKernel(n, n.Function, func(name string) bool { return n.Read[name] })}
-	if n.Op == plan.Query {
+	f := &function{next: next, kernel: newKernel(w, n, n.Function, func(name string) bool { return n.Read[name] })}
+	if n.Static != nil {
+		f.call.State = n.Static.New()
+	} else if n.Op == plan.Query {
 		f.call.State = newLookup(w, n.state)
 	}
 	for _, field := range n.Schema {
@@ -37,38 +38,48 @@ func newFunction(w *worker, n *node, next fanout) *function {
 		}
 		f.fields = append(f.fields, from)
 	}
-	f.out = chunk{columns: make([]*tuple.Column, len(f.fields)), place: f.placeOf}
+	f.out = chunk{columns: make([]*tuple.Column, len(f.fields)), trace: f.trace}
 	return f
 }
 
-func (f *function) push(in chunk) (err error) {
-	if f.out.rows, err = f.apply(f.worker.ctx, in); f.out.rows == 0 {
+func (f *function) push(in chunk) error {
+	_, rows, err := f.apply(in)
+	if rows == 0 {
 		return err
 	}
-	f.in = in
-	shape := f.function.Shape
-	sameRows := shape == ops.OneToOne || shape == ops.Selects && f.out.rows == in.rows
-	for i, from := range f.fields {
-		column := from.buffer
+	if shape := f.function.Shape; shape == ops.OneToOne || shape == ops.Selects && rows == f.in.rows {
+		return f.send(nil, rows, f.next)
+	}
+	return f.send(f.call.From, rows, f.next)
+}
+
+// send passes on the kernel's outputs, each with the input row that from names, or with nil, its own.
+func (f *function) send(from []int32, rows int, next fanout) error {
+	if len(next) == 0 {
+		return nil
+	}
+	f.from, f.out.rows = from, rows
+	for i, field := range f.fields {
+		column := field.buffer
 		column.Reset()
 		switch {
-		case from.made != nil:
-			column = from.made
-		case from.at < 0:
-			column.AppendNulls(f.out.rows)
-		case sameRows:
-			column = in.columns[from.at]
+		case field.made != nil:
+			column = field.made
+		case field.at < 0:
+			column.AppendNulls(rows)
+		case from == nil:
+			column = f.in.columns[field.at]
 		default:
-			column.Gather(in.columns[from.at], f.call.From)
+			column.Gather(f.in.columns[field.at], from)
 		}
 		f.out.columns[i] = column
 	}
-	return f.next.push(f.out)
+	return next.push(f.out)
 }
 
-func (f *function) placeOf(row int) string {
-	if f.function.Shape != ops.OneToOne {
-		row = int(f.call.From[row])
+func (f *function) trace(row int) whence {
+	if f.from != nil {
+		row = int(f.from[row])
 	}
-	return f.in.placeOf(row)
+	return f.in.whence(row)
 }

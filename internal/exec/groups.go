@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"reflect"
+
 	"github.com/gotrident/go-trident/internal/keytable"
 	"github.com/gotrident/go-trident/tuple"
 )
@@ -14,8 +16,8 @@ type groups struct {
 	firsts []int32
 }
 
-func newGroups(n *node) *groups {
-	return &groups{table: keytable.New(), null: -1, keys: n.Fields.Columns(), totals: tuple.NewColumn(n.Combiner.Init.Out[0].Type)}
+func newGroups(key tuple.Schema, total reflect.Type) *groups {
+	return &groups{table: keytable.New(), null: -1, keys: key.Columns(), totals: tuple.NewColumn(total)}
 }
 
 func (g *groups) reset() {

@@ -2,9 +2,9 @@ package exec
 
 import (
 	"iter"
+	"sync"
 	"sync/atomic"
 
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/tuple"
 )
@@ -16,7 +16,13 @@ type memory struct {
 	groups  [][]*groups // by node and partition
 	lanes   [][]lane    // by the first node of a stage, then by its partition and by the sender's
 	// bytes estimates what is in use.
-	bytes atomic.Int64
+	bytes  atomic.Int64
+	clocks map[string]*reading
+
+	late, bad atomic.Int64
+	firstBad  error // written by whoever counts the first
+	mu        sync.Mutex
+	letters   []letter
 }
 
 // A lane is the rows that one partition sends to one partition of the next stage.
@@ -28,10 +34,14 @@ type lane struct {
 type block struct {
 	rows    int
 	columns []*tuple.Column
+	side    int
+	// whences has the rows' records, if a later step may make dead letters of them. trace then reads it.
+	whences []whence
+	trace   func(row int) whence
 }
 
 func newMemory(p *program) *memory {
-	m := &memory{groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
+	m := &memory{clocks: map[string]*reading{}, groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
 	for _, n := range p.nodes {
 		m.groups[n.index] = make([]*groups, n.stage.width)
 		if n == n.stage.nodes[0] {
@@ -64,7 +74,7 @@ func (m *memory) idle(s *stage, partition int) bool {
 		return false
 	}
 	for _, n := range s.nodes {
-		if g := m.groups[n.index][partition]; g != nil && g.totals.Len() > 0 || n.emitsIfEmpty(partition) || n.Op == plan.Bolt {
+		if g := m.groups[n.index][partition]; g != nil && g.totals.Len() > 0 || n.alwaysRuns(partition) {
 			return false
 		}
 	}
@@ -83,6 +93,10 @@ func (m *memory) reset() {
 		}
 	}
 	m.bytes.Store(0)
+	m.late.Store(0)
+	m.bad.Store(0)
+	m.firstBad, m.letters = nil, nil
+	clear(m.clocks)
 }
 
 // open gives the lane's last block if it has fewer rows than limit, and otherwise a new one.
@@ -94,7 +108,7 @@ func (l *lane) open(schema tuple.Schema, limit int) *block {
 		l.blocks = append(l.blocks, &block{columns: schema.Columns()})
 	}
 	b := l.blocks[l.used]
-	l.used, b.rows = l.used+1, 0
+	l.used, b.rows, b.whences = l.used+1, 0, b.whences[:0]
 	for _, column := range b.columns {
 		column.Reset()
 	}

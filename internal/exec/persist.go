@@ -4,50 +4,60 @@ import (
 	"fmt"
 
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/states"
+	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 
 // A persist is the step that merges a batch's totals into a state. It only stages the results, so a failure in any
 // key leaves every stored value whole.
 type persist struct {
-	worker    *worker
+	staging
 	node      *node
-	state     *state
 	keyPlaces []int
 	valueAt   int
 	key       keyer
 	merger    merger
+	// out has the columns of the node's schema, for its taps.
+	out               []*tuple.Column
+	newValues, closed fanout
 
-	stored [][]byte
 	// Each key that takes the batch has a row in totals: first those that have a value, and then the new ones.
 	rows, fresh    []int32
 	bases          [][]byte
 	shares, totals *tuple.Column
 	groups         counting
-	value, entry   []byte
+	encoded        []byte
 }
 
 func newPersist(w *worker, n *node) *persist {
-	return &persist{
-		worker: w, node: n, state: n.state, keyPlaces: n.places(n.Fields), valueAt: n.places(n.Combiner.Init.Out)[0],
-		key: newKeyer(n.Fields), merger: merger{combiner: n.Combiner},
-		shares: tuple.NewColumn(n.state.value), totals: tuple.NewColumn(n.state.value),
+	p := &persist{
+		staging: staging{state: n.state, worker: w}, node: n, keyPlaces: n.places(n.Fields), valueAt: n.places(n.Combiner.Init.Out)[0],
+		key: newKeyer(n.Fields), merger: merger{make: n.Combiner.NewMerger},
+		out: n.Schema.Columns(), newValues: w.taps(n, plan.NewValues), closed: w.taps(n, plan.Closed),
+		shares: tuple.NewColumn(n.Combiner.Init.Out[0].Type), totals: tuple.NewColumn(n.state.value),
 	}
+	if fold := n.Combiner.Fold; fold != nil {
+		p.merger.make = fold.NewMerger
+	}
+	return p
 }
 
 func (p *persist) push(in chunk) error {
+	if _, err := p.update(in); err != nil {
+		return p.node.failed("", err)
+	}
+	return p.emitNewValues()
+}
+
+// update returns the chunk's keys.
+func (p *persist) update(in chunk) ([]string, error) {
 	in.pick(p.key.columns, p.keyPlaces)
-	keys, _, err := p.key.stored(in.rows, p.state.global)
+	keys, _, err := p.key.stored(in.rows, p.global)
+	if err == nil {
+		err = p.loadBases(keys)
+	}
 	if err != nil {
-		return p.node.failed("", err)
-	}
-	staging := p.worker.ledger.State(p.state.index)
-	if p.stored, err = staging.Load(p.worker.ctx, p.stored[:0], keys); err != nil {
-		return p.node.failed("", err)
-	}
-	if err := p.loadBases(keys); err != nil {
-		return p.node.failed("", err)
+		return nil, err
 	}
 
 	known := len(p.rows)
@@ -56,34 +66,46 @@ func (p *persist) push(in chunk) error {
 	p.shares.Reset()
 	p.shares.Gather(in.columns[p.valueAt], p.rows)
 	if bad, err := p.merger.merge(p.worker.ctx, p.shares, p.groups.upTo(len(p.rows)), p.totals, known); err != nil {
-		return p.failed(keys, bad, err)
+		if bad >= 0 {
+			err = p.node.failed(p.place(keys[p.rows[bad]]), err)
+		}
+		return nil, err
 	}
 
 	for i, row := range p.rows {
-		if p.value, err = p.state.encode(p.value[:0], p.totals, i); err != nil {
-			return p.failed(keys, i, fmt.Errorf("its new value cannot be stored: %w", err))
-		}
-		entry := states.Entry{TxID: p.worker.memory.attempt.TxID, Value: p.value}
+		var previous []byte
 		if i < known {
-			entry.Previous = p.bases[i]
+			previous = p.bases[i]
 		}
-		p.entry = p.state.kind.AppendEntry(p.entry[:0], entry)
-		staging.Stage(keys[row], p.stored[row], p.entry)
+		if err := p.putTotal(keys[row], p.stored[row], previous, i); err != nil {
+			return nil, err
+		}
 	}
+	return keys, nil
+}
+
+func (p *persist) putTotal(key string, stored, previous []byte, total int) (err error) {
+	if p.encoded, err = p.encode(p.encoded[:0], p.totals, total); err != nil {
+		return p.node.failed(p.place(key), fmt.Errorf("its new value cannot be stored: %w", err))
+	}
+	p.put(key, stored, previous, p.encoded)
 	return nil
 }
 
 // loadBases sorts the keys into rows and fresh, and decodes into totals what the former build on.
 func (p *persist) loadBases(keys []string) error {
+	if err := p.load(keys); err != nil {
+		return err
+	}
 	p.rows, p.fresh, p.bases = p.rows[:0], p.fresh[:0], p.bases[:0]
 	for row, stored := range p.stored {
-		entry, err := p.state.kind.ParseEntry(stored)
+		entry, err := p.kind.ParseEntry(stored)
 		if err != nil {
-			return ledger.BadValue(p.state.name, keys[row], err)
+			return ledger.BadValue(p.name, keys[row], err)
 		}
-		switch base, done, err := p.state.kind.Base(entry, p.worker.memory.attempt.TxID); {
+		switch base, done, err := p.kind.Base(entry, p.worker.memory.attempt.TxID); {
 		case err != nil:
-			return ledger.BadValue(p.state.name, keys[row], err)
+			return ledger.BadValue(p.name, keys[row], err)
 		case done:
 		case base == nil:
 			p.fresh = append(p.fresh, int32(row))
@@ -94,16 +116,35 @@ func (p *persist) loadBases(keys []string) error {
 	p.totals.Reset()
 	p.totals.AppendZeros(len(p.rows))
 	for i, base := range p.bases {
-		if err := p.state.decode(base, p.totals, i); err != nil {
-			return ledger.BadValue(p.state.name, keys[p.rows[i]], err)
+		if err := p.decode(base, p.totals, i); err != nil {
+			return ledger.BadValue(p.name, keys[p.rows[i]], err)
 		}
 	}
 	return nil
 }
 
-func (p *persist) failed(keys []string, i int, err error) error {
-	if i < 0 {
-		return p.node.failed("", err)
+// emitNewValues sends on the results of the last update.
+func (p *persist) emitNewValues() error {
+	if len(p.newValues) == 0 || len(p.rows) == 0 {
+		return nil
 	}
-	return p.node.failed(keyPlace(states.Key{Space: p.state.name, Name: keys[p.rows[i]]}.String()), err)
+	p.resetOut()
+	for i, column := range p.key.columns {
+		p.out[i].Gather(column, p.rows)
+	}
+	keys := len(p.key.columns)
+	p.out[keys].Gather(p.totals, p.groups.upTo(len(p.rows)))
+	if p.window != nil {
+		ends := tuple.Extend[int64](p.out[keys+1], len(p.rows))
+		for i, start := range tuple.Values[int64](p.out[keys-1]) {
+			ends[i] = p.window.End(start)
+		}
+	}
+	return p.newValues.push(chunk{rows: len(p.rows), columns: p.out})
+}
+
+func (p *persist) resetOut() {
+	for _, column := range p.out {
+		column.Reset()
+	}
 }

@@ -15,6 +15,7 @@ type runner struct {
 	*Engine
 	ledger  *ledger.Ledger
 	history history
+	bad     badRecords
 	term    *term // nil between terms
 	// grace fires when a stop has waited long enough. It is nil until the job is asked to stop.
 	grace <-chan time.Time
@@ -30,6 +31,7 @@ func (e *Engine) Run(ctx context.Context) error {
 		return nil
 	}
 	r := &runner{Engine: e, ledger: ledger.New(e.ledgerConfig())}
+	defer r.ledger.Close()
 	defer r.endTerm()
 
 	machine := commit.Machine{MaxPending: e.cfg.MaxPending, Retries: e.cfg.Retries}
@@ -87,14 +89,21 @@ func (r *runner) await(ctx context.Context) (commit.Event, bool) {
 		return commit.Event{}, false
 	case event := <-r.term.events:
 		if event.Kind == commit.Committed {
-			b := r.term.retire(event.TxID)
-			r.history.forget(b.txid)
-			r.advance(b.txid, b.positions)
-			if hook := r.cfg.Hooks.Committed; hook != nil {
-				hook(Batch{TxID: b.txid, Records: b.records.Load()})
-			}
+			r.noteCommit(r.term.batches[event.TxID])
 		}
 		return event, true
+	}
+}
+
+func (r *runner) noteCommit(b *batch) {
+	r.bad = b.bad
+	r.logBadRecords(b)
+	done := Batch{TxID: b.txid, Records: b.records.Load(), Late: b.memory.late.Load(), Bad: b.memory.bad.Load(), Watermark: b.watermark}
+	r.term.retire(b)
+	r.history.forget(b.txid)
+	r.advance(b.txid, b.positions)
+	if hook := r.cfg.Hooks.Committed; hook != nil {
+		hook(done)
 	}
 }
 
@@ -111,6 +120,10 @@ func (r *runner) takeOver(ctx context.Context, action commit.Action) commit.Even
 	case <-time.After(action.Delay):
 	}
 	resume, err := r.tryTakeOver(ctx)
+	var c *clocks
+	if err == nil {
+		c, err = loadClocks(r.program, resume.Positions[ledger.Clocks])
+	}
 	switch {
 	case ctx.Err() != nil:
 		return commit.Event{Kind: commit.Stopping}
@@ -123,7 +136,7 @@ func (r *runner) takeOver(ctx context.Context, action commit.Action) commit.Even
 	if hook := r.cfg.Hooks.Resumed; hook != nil {
 		hook(resume.TxID)
 	}
-	r.term = r.startTerm(ctx, resume.Positions)
+	r.term = r.startTerm(ctx, resume.Positions, c)
 	return commit.Event{Kind: commit.TookOver, TxID: resume.TxID}
 }
 

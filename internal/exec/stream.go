@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
+	"sync/atomic"
+	"time"
 
+	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -16,6 +20,11 @@ type stream struct {
 	node   *node
 	kind   spouts.Kind
 	logger *slog.Logger
+	// timing is that of the stream's EventTime, if it has one.
+	timing  *plan.Timing
+	watched bool
+	watcher atomic.Pointer[spouts.Watcher] // once a source that is no replay is open
+	opened  time.Time
 	// source is nil until the first read. It belongs to the goroutine that is reading.
 	source spouts.Source
 	cancel func()
@@ -27,6 +36,26 @@ type stream struct {
 	taken   int  // records in this batch
 	full    bool // it adds no more to this batch
 	behind  bool
+	cuts    bool // its last run was a whole batch, as its next probably is
+	// exhausted says that it has ended because there is no more, and not because the job stops.
+	exhausted bool
+	lastEnds  spouts.Positions     // of the pieces taken from the watcher
+	fed       map[string]time.Time // when each partition last had a record with a time
+}
+
+func newStream(p *program, n *node, at spouts.Positions, logger *slog.Logger) *stream {
+	info := n.Spout.Info()
+	s := &stream{
+		node: n, kind: info.Kind, logger: logger.With("stream", n.Name), watched: info.Watched, opened: time.Now(),
+		at: spouts.Positions{}, cuts: true, lastEnds: spouts.Positions{}, fed: map[string]time.Time{},
+	}
+	maps.Copy(s.at, at)
+	for _, clock := range p.all(plan.EventTime) {
+		if clock.Root() == n.Node {
+			s.timing = &clock.Timing
+		}
+	}
+	return s
 }
 
 // A run is the pieces up to the next place where a batch may end. At the end of the input it has none.
@@ -34,6 +63,7 @@ type run struct {
 	stream *stream
 	pieces []spouts.Piece
 	err    error
+	eof    bool
 }
 
 // read waits for a run. If first ends before one has begun, that is the end of the input. Holding a run back until it
@@ -61,6 +91,7 @@ func (r *run) gather(term, ctx context.Context, limit int) error {
 		case ended && len(r.pieces) > 0:
 			return errors.New("the input ended after a piece that said NoCut")
 		case ended:
+			r.eof = true
 			return nil
 		case err != nil:
 			return err
@@ -83,6 +114,11 @@ func (s *stream) open(ctx context.Context, span spouts.Span) error {
 		return err
 	}
 	s.source = source
+	if watcher, ok := source.(spouts.Watcher); ok && span.Until == nil {
+		s.watcher.Store(&watcher)
+	} else if s.watched && span.Until == nil {
+		return errors.New("its Info says Watched, but its source is no spouts.Watcher")
+	}
 	return nil
 }
 

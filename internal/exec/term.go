@@ -3,11 +3,11 @@ package exec
 import (
 	"context"
 	"errors"
-	"maps"
 	"sync"
 
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -18,23 +18,25 @@ type term struct {
 	ctx, intake context.Context
 	cancel      func()
 
-	streams     []*stream
-	runs        chan run
-	tasks       chan task
-	events      chan commit.Event
-	writer      *worker // for the serial stages
-	boltWorkers spares[*worker]
-	memories    spares[*memory]
+	streams      []*stream
+	joins        bool
+	clocks       *clocks
+	runs         chan run
+	tasks        chan task
+	events       chan commit.Event
+	writer       *worker // for the serial stages
+	extraWorkers spares[*worker]
+	memories     spares[*memory]
 	// goroutines counts all but the workers, which outlast them.
 	goroutines, workers sync.WaitGroup
 
 	batches map[int64]*batch // only for the runner's goroutine
 }
 
-func (r *runner) startTerm(stop context.Context, positions ledger.Streams) *term {
+func (r *runner) startTerm(stop context.Context, positions ledger.Streams, c *clocks) *term {
 	t := &term{
 		runner: r, runs: make(chan run, len(r.program.sources)), tasks: make(chan task, r.cfg.Workers), events: make(chan commit.Event),
-		writer: newWorker(r.program), batches: map[int64]*batch{},
+		writer: newWorker(r.program), batches: map[int64]*batch{}, joins: r.program.has(plan.Join), clocks: c,
 	}
 	t.writer.ledger = r.ledger
 	var endTerm, endIntake func()
@@ -45,9 +47,7 @@ func (r *runner) startTerm(stop context.Context, positions ledger.Streams) *term
 		endIntake()
 	}
 	for _, n := range r.program.sources {
-		s := &stream{node: n, kind: n.Spout.Info().Kind, logger: r.cfg.Logger.With("stream", n.Name), at: spouts.Positions{}}
-		maps.Copy(s.at, positions[n.Name])
-		t.streams = append(t.streams, s)
+		t.streams = append(t.streams, newStream(r.program, n, positions[n.Name], r.cfg.Logger))
 	}
 	for i := range r.cfg.Workers {
 		t.workers.Go(func() { t.work(newWorker(r.program), i) })
@@ -72,10 +72,13 @@ func (t *term) end() {
 
 func (t *term) start(txid int64) {
 	known := t.history.get(txid)
-	b := &batch{txid: txid, open: known.open, committed: make(chan struct{})}
+	b := &batch{txid: txid, open: known.open, committed: make(chan struct{}), timed: make(chan struct{})}
 	b.ctx, b.fail = context.WithCancelCause(t.ctx)
 	if before := t.batches[txid-1]; before != nil {
-		b.previous = before.committed
+		b.previous, b.previousTimed = before.committed, before.timed
+	} else {
+		b.previousTimed = make(chan struct{})
+		close(b.previousTimed)
 	}
 	b.memory = t.memories.take(t.program, newMemory)
 	b.memory.attempt = spouts.Attempt{TxID: txid, Number: known.count}
@@ -85,21 +88,16 @@ func (t *term) start(txid int64) {
 
 func (t *term) startCommit(txid int64) {
 	b := t.batches[txid]
-	t.goroutines.Go(func() {
-		err := t.commit(b)
-		b.memory.reset()
-		t.report(commit.Committed, b, err)
-	})
+	t.goroutines.Go(func() { t.report(commit.Committed, b, t.commit(b)) })
 }
 
 // retire lets go of a batch that has committed.
-func (t *term) retire(txid int64) *batch {
-	b := t.batches[txid]
-	delete(t.batches, txid)
+func (t *term) retire(b *batch) {
+	delete(t.batches, b.txid)
 	b.fail(nil)
 	close(b.committed)
+	b.memory.reset()
 	t.memories.put(b.memory)
-	return b
 }
 
 var errDropped = errors.New("an earlier batch failed")

@@ -8,28 +8,6 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// A chunk is some rows on their way from one step to the next. Its columns are the sender's, and last for the call.
-type chunk struct {
-	rows    int
-	columns []*tuple.Column
-	// place says where a row came from. It is nil after an exchange.
-	place func(row int) string
-}
-
-func (c chunk) placeOf(row int) string {
-	if c.place == nil || row < 0 || row >= c.rows {
-		return ""
-	}
-	return c.place(row)
-}
-
-// pick fills dst with some of the chunk's columns.
-func (c chunk) pick(dst []*tuple.Column, places []int) {
-	for i, at := range places {
-		dst[i] = c.columns[at]
-	}
-}
-
 // A step is a node as one worker runs it. It gets no empty chunk.
 type step interface {
 	push(c chunk) error
@@ -54,53 +32,90 @@ func (f fanout) push(c chunk) error {
 
 // A worker runs one task at a time. Its steps hold kernels and buffers, and nothing of a batch from task to task.
 type worker struct {
-	steps  []step         // by node, made at first use
-	ledger *ledger.Ledger // only for the worker of the serial stages
-	query  *query         // only for a worker that answers DRPC
+	program *program
+	letters bool           // the program keeps dead letters
+	steps   []step         // by node, made at first use
+	ledger  *ledger.Ledger // only for the worker of the serial stages
+	query   *query         // only for a worker that answers DRPC
 
 	// The task at hand.
 	ctx       context.Context
 	memory    *memory
 	partition int
 	emitted   int64
+	sighting  *sighting
 }
 
-func newWorker(p *program) *worker { return &worker{steps: make([]step, len(p.nodes))} }
+func newWorker(p *program) *worker {
+	return &worker{program: p, letters: p.has(plan.DeadLetters), steps: make([]step, len(p.nodes))}
+}
 
 func (w *worker) step(n *node) step {
-	if w.steps[n.index] != nil {
-		return w.steps[n.index]
+	if w.steps[n.index] == nil {
+		w.steps[n.index] = w.newStep(n, w.next(n))
 	}
-	var next fanout
+	return w.steps[n.index]
+}
+
+// next is the steps after a node, other than its taps.
+func (w *worker) next(n *node) (next fanout) {
 	for _, out := range n.outputs {
-		if out.stage == n.stage {
+		switch {
+		case out.Op == plan.Tap:
+		case out.stage == n.stage:
 			next = append(next, w.step(out))
-		} else {
+		default:
 			next = append(next, newExchange(w, n, out))
 		}
 	}
 	if w.query != nil && len(next) == 0 {
-		next = fanout{&w.query.reply}
+		return fanout{&w.query.reply}
 	}
-	var s step
+	return next
+}
+
+func (w *worker) taps(n *node, port plan.Port) (taps fanout) {
+	for _, out := range n.outputs {
+		if out.Op == plan.Tap && out.Port == port {
+			taps = append(taps, w.step(out))
+		}
+	}
+	return taps
+}
+
+func (w *worker) newStep(n *node, next fanout) step {
 	switch n.Op {
 	case plan.Source:
-		s = newSource(w, n, next)
+		return newSource(w, n, next)
 	case plan.Request:
-		s = newProjection([]int{0}[:len(n.Schema)], next)
-	case plan.Project, plan.Shuffle:
-		s = newProjection(n.places(n.Schema), next)
+		return newProjection([]int{0}[:len(n.Schema)], next)
+	case plan.DeadLetters:
+		return newDeadLetters(w, n, next)
 	case plan.Each, plan.Query:
-		s = newFunction(w, n, next)
+		return newFunction(w, n, next)
+	case plan.EventTime:
+		return newEventTime(w, n, next)
+	case plan.ProcessingTime:
+		return newProcessingTime(w, n, next)
+	case plan.Number:
+		return newNumber(w, n, next)
+	case plan.Dedupe:
+		return newDedupe(w, n, next)
 	case plan.Aggregate:
-		s = newAggregate(w, n, next)
-	case plan.Persist:
-		s = newPersist(w, n)
+		return newAggregate(w, n, next)
+	case plan.Join:
+		return newJoin(w, n, next)
 	case plan.Bolt:
-		s = newBolt(w, n, next)
+		return newBolt(w, n, next)
+	case plan.Publish:
+		return newPublish(w, n)
+	case plan.Persist:
+		if n.Window != nil {
+			return newWindows(w, n)
+		}
+		return newPersist(w, n)
 	}
-	w.steps[n.index] = s
-	return s
+	return newProjection(n.places(n.Schema), next)
 }
 
 // runStage takes a partition's rows through a stage, and then what its steps have held back.
@@ -109,11 +124,14 @@ func (w *worker) runStage(ctx context.Context, m *memory, s *stage, partition in
 	defer catch(&err)
 	w.ctx, w.memory, w.partition = ctx, m, partition
 	first := w.step(s.nodes[0])
+	if j, ok := first.(*join); ok {
+		j.start()
+	}
 	for block := range m.blocks(s, partition) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := first.push(chunk{rows: block.rows, columns: block.columns}); err != nil {
+		if err := first.push(chunk{block.rows, block.columns, block.trace, block.side}); err != nil {
 			return err
 		}
 	}
@@ -140,5 +158,5 @@ func newProjection(places []int, next fanout) *projection {
 
 func (p *projection) push(c chunk) error {
 	c.pick(p.columns, p.places)
-	return p.next.push(chunk{c.rows, p.columns, c.place})
+	return p.next.push(chunk{rows: c.rows, columns: p.columns, trace: c.trace})
 }

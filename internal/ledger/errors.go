@@ -16,7 +16,7 @@ var (
 )
 
 func lost(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; restore every store of the job from the same moment, or count again under a new topology name and new state names",
+	return fmt.Errorf("%w: %s; restore every store of the job from the same moment, or count again from the start: empty every store of the job, or give the topology and its states new names",
 		ErrDataLost, fmt.Sprintf(format, args...))
 }
 

@@ -26,6 +26,8 @@ type head struct {
 	// Undone is the highest txid that an undo may have left in a key. Only a log that has gone back is further below it
 	// than by one.
 	Undone int64 `json:"undone,omitempty"`
+	// Purged is the last txid that deleted keys, which no log before the txid ahead of it can do without.
+	Purged int64 `json:"purged,omitempty"`
 }
 
 // An undoList leads from a shard's stamp back to the one that it had before its latest txid.
@@ -59,7 +61,7 @@ func (h head) against(committed stamp) verdict {
 
 // howAstray names the likely cause of that verdict.
 func (h head) howAstray(txid int64) string {
-	switch at := max(h.Undo.TxID, h.Undone-1); {
+	switch at := max(h.Undo.TxID, h.Undone-1, h.Purged-1); {
 	case at > txid:
 		return fmt.Sprintf("is at txid %d, but the log only at %d: the log was rolled back, by a failover or a restore", at, txid)
 	case h.Stamp == "":

@@ -17,6 +17,8 @@ type Shape struct {
 	Key    []KeyField `json:"key"`
 	Value  string     `json:"value"`
 	Shards int        `json:"shards"`
+	// Use names a state's windows, or says that it is for dedupe or is an index.
+	Use string `json:"use,omitempty"`
 }
 
 // A KeyField is one field of a state's key.
@@ -51,7 +53,7 @@ func keyFormat(t reflect.Type) string {
 
 // check refuses to use the stored state as one of another shape.
 func (s Shape) check(state string, wanted Shape) error {
-	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards {
+	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards && s.Use == wanted.Use {
 		return nil
 	}
 	return incompatible("state %q is stored as %v, but is now described as %v: describe it as before, or give it a new name", state, s, wanted)
@@ -65,6 +67,9 @@ func (s Shape) String() string {
 	text := fmt.Sprintf("%s (%s) -> %s", s.Kind, strings.Join(fields, ", "), s.Value)
 	if s.Shards > 1 {
 		text += fmt.Sprintf(" in %d shards", s.Shards)
+	}
+	if s.Use != "" {
+		text += " for " + s.Use
 	}
 	return text
 }

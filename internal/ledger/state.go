@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gotrident/go-trident/states"
 )
@@ -26,7 +27,7 @@ type change struct {
 }
 
 func (c change) key() string   { return c.state.cache.young.keys.Key(c.id) }
-func (c change) value() []byte { return c.state.cache.young.value(c.id) }
+func (c change) value() []byte { return unlessPurged(c.state.cache.young.value(c.id)) }
 func (c change) prior() []byte { return c.state.priors[c.priorStart:][:c.priorSize] }
 
 // Load appends what each key holds to dst, or nil for a key that is absent. A value is valid until its key is staged.
@@ -36,7 +37,8 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 	values := dst[first:]
 	var misses []int
 	for i, key := range keys {
-		if values[i] = s.cache.get(key); values[i] == nil {
+		cached := s.cache.get(key)
+		if values[i] = unlessPurged(cached); cached == nil {
 			misses = append(misses, i)
 		}
 	}
@@ -49,8 +51,7 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 	})
 }
 
-// Stage sets a key, which held prior, to value when the batch commits. A batch stages a key at most once, and all
-// the keys of one state before those of the next.
+// Stage sets a key, which held prior, to value when the batch commits. A batch stages or purges a key at most once.
 func (s *State) Stage(key string, prior, value []byte) {
 	c := change{state: s}
 	if s.Kind == states.Transactional {
@@ -60,6 +61,36 @@ func (s *State) Stage(key string, prior, value []byte) {
 	c.id = s.cache.set(key, value)
 	shard := s.store.shards[shardOf(key, len(s.store.shards))]
 	shard.changes = append(shard.changes, c)
+}
+
+// purged stands in the cache for a key that is known to be absent.
+const purged = "\x00"
+
+func unlessPurged(cached []byte) []byte {
+	if string(cached) == purged {
+		return nil
+	}
+	return cached
+}
+
+// Purge deletes a key when the batch commits, or earlier: it is not undone. So the key must be one that the last commit
+// has made useless already.
+func (s *State) Purge(key string) {
+	if string(s.cache.get(key)) != purged {
+		s.Stage(key, nil, []byte(purged))
+	}
+}
+
+// Staged lists the keys that the batch has staged.
+func (s *State) Staged() (keys []string) {
+	for _, shard := range s.store.shards {
+		for _, c := range shard.changes {
+			if c.state == s {
+				keys = append(keys, strings.Clone(c.key()))
+			}
+		}
+	}
+	return keys
 }
 
 // A shardRead is the rows whose keys lie in one shard.

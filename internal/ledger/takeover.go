@@ -131,7 +131,7 @@ func (l *Ledger) restore(ctx context.Context) error {
 	var toUndo []*shard
 	for _, s := range l.shards() {
 		switch verdict := s.head.against(next.Stores[s.store.id][s.index]); {
-		case verdict == astray || s.head.Undone > l.log.TxID+1:
+		case verdict == astray || max(s.head.Undone, s.head.Purged) > l.log.TxID+1:
 			return lost("%v %s", s, s.head.howAstray(l.log.TxID))
 		case verdict == dirty:
 			toUndo = append(toUndo, s)

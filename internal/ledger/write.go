@@ -61,7 +61,9 @@ func (c *shardCommit) run(ctx context.Context, more []states.Put, guards ...stat
 		headAt := len(puts)
 		for _, change := range w.changes {
 			key := states.Key{Space: change.state.Name, Name: change.key()}
-			puts = append(puts, states.Put{Key: key, Value: change.value(), TTL: change.state.TTL})
+			if puts = append(puts, states.Put{Key: key, Value: change.value(), TTL: change.state.TTL}); change.value() == nil {
+				next.Purged = c.txid
+			}
 		}
 		puts = append(c.appendDeletes(puts, next.Undo.Segments), more...)
 		if err := c.write(ctx, next, puts, headAt, guards...); err != nil {
@@ -76,11 +78,11 @@ func (c *shardCommit) encodeSegment(changes []change) []byte {
 	c.segment = appendText(c.segment[:0], string(c.first))
 	empty := len(c.segment)
 	for len(changes) > 0 {
-		n := 1
-		for n < len(changes) && changes[n].state == changes[0].state {
+		n, purge := 1, changes[0].value() == nil
+		for n < len(changes) && changes[n].state == changes[0].state && (changes[n].value() == nil) == purge {
 			n++
 		}
-		if changes[0].state.Kind != states.NonTransactional {
+		if changes[0].state.Kind != states.NonTransactional && !purge {
 			c.segment = appendRun(c.segment, changes[:n])
 		}
 		changes = changes[n:]

@@ -1,0 +1,141 @@
+package exec
+
+import (
+	"bytes"
+	"maps"
+	"math"
+	"time"
+)
+
+// An eventClock is the topology's watermark, and what it is derived from. Its maps are never changed.
+type eventClock struct {
+	Watermark int64 `json:"watermark"`
+	// Ended says that the input has ended for good.
+	Ended bool `json:"ended,omitempty"`
+	// Streams has each partition that has had a time. A stream that is not watched is the one partition "".
+	Streams map[string]map[string]progress `json:"streams"`
+}
+
+func (c eventClock) bound() int64 {
+	if c.Ended {
+		return never
+	}
+	return c.Watermark
+}
+
+// progress is a run of one partition's times.
+type progress struct {
+	// Latest is the latest time that is believed.
+	Latest int64 `json:"latest"`
+	Last   int64 `json:"last"`
+}
+
+// then adds the next time. Of two neighbours the earlier is always believed, and the later if it is no leap ahead. So one
+// time far in the future moves nothing, and a real gap costs one record's delay.
+func (p *progress) then(t, leap int64) {
+	believed := max(p.Last, t)
+	if earlier := min(p.Last, t); believed-earlier > leap {
+		believed = earlier
+	}
+	p.Latest, p.Last = max(p.Latest, believed), t
+}
+
+// A sighting is the times of one piece.
+type sighting struct {
+	stream    *stream
+	partition string
+	some      bool
+	first     int64
+	progress
+}
+
+func (s *sighting) see(t, leap int64) {
+	if s.some {
+		s.then(t, leap)
+	} else {
+		s.some, s.first, s.progress = true, t, progress{math.MinInt64, t}
+	}
+}
+
+// advanceEventTime joins a batch's sightings, which are in their partitions' order, and moves the watermark.
+func (t *term) advanceEventTime(b *batch) {
+	c, now := t.clocks.event, time.Now()
+	before := c.Streams
+	c.Streams = map[string]map[string]progress{}
+	for name, partitions := range before {
+		c.Streams[name] = maps.Clone(partitions)
+	}
+	for _, s := range b.sightings {
+		if !s.some {
+			continue
+		}
+		name := s.stream.node.Name
+		if c.Streams[name] == nil {
+			c.Streams[name] = map[string]progress{}
+		}
+		if p, known := c.Streams[name][s.partition]; known {
+			p.then(s.first, s.stream.timing.Leap.Milliseconds())
+			s.Latest = max(s.Latest, p.Latest)
+		}
+		c.Streams[name][s.partition], s.stream.fed[s.partition] = s.progress, now
+	}
+	t.clocks.event = t.withWatermark(c)
+}
+
+// withWatermark moves the watermark as far as the slowest partition that is not idle, or if all are, the fastest.
+func (t *term) withWatermark(c eventClock) eventClock {
+	slowest, fastest, ended, timed := int64(never), int64(math.MinInt64), true, false
+	for _, s := range t.streams {
+		if s.timing == nil {
+			continue
+		}
+		timed, ended = true, ended && s.exhausted && s.timing.CloseAtEnd
+		seen := c.Streams[s.node.Name]
+		partitions := s.idleness(seen)
+		if partitions == nil {
+			slowest = math.MinInt64
+		}
+		for partition, idle := range partitions {
+			mark := int64(math.MinInt64)
+			if p, ok := seen[partition]; ok && p.Latest > math.MinInt64 {
+				mark = p.Latest - s.timing.Lateness.Milliseconds()
+			}
+			if fastest = max(fastest, mark); !idle {
+				slowest = min(slowest, mark)
+			}
+		}
+	}
+	c.Watermark, c.Ended = max(c.Watermark, min(slowest, fastest)), c.Ended || timed && ended
+	return c
+}
+
+// freshFor is how long a partition counts as read to its end after its source last saw that.
+const freshFor = 3 * time.Second
+
+// idleness says of each of the stream's partitions whether it is idle. It is nil while they are not known.
+func (s *stream) idleness(seen map[string]progress) map[string]bool {
+	idle := map[string]bool{}
+	switch watcher := s.watcher.Load(); {
+	case s.exhausted:
+		for partition := range seen {
+			idle[partition] = true
+		}
+	case !s.watched:
+		idle[""] = false
+	case watcher == nil:
+		return nil
+	default:
+		ends := (*watcher).Ends()
+		if ends == nil {
+			return nil
+		}
+		for partition, end := range ends {
+			quietSince := s.fed[partition]
+			if quietSince.IsZero() {
+				quietSince = s.opened
+			}
+			idle[partition] = time.Since(end.At) <= freshFor && bytes.Equal(end.After, s.lastEnds[partition]) && end.At.Sub(quietSince) >= s.timing.Idle
+		}
+	}
+	return idle
+}
