@@ -6,6 +6,8 @@
 // function is called from many goroutines at once, unless [PerWorker] makes it, and sees a record again when its
 // batch is retried. It may keep what it is given.
 //
+// Packages decimal, distinct, quantile and topk, below this one, hold the combiners that need a library.
+//
 // A null that reaches an input which is neither a pointer nor has a default makes the record bad, as does an error
 // wrapped by [Reject]. Any other error, or a panic, fails the batch, which is retried.
 //

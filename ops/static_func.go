@@ -99,26 +99,38 @@ func (c *cache[K, V]) Get(ctx context.Context, key []*tuple.Column, rows int, va
 // probe gives each row an entry, and lists those that are new or too old.
 func (c *cache[K, V]) probe(key []*tuple.Column, rows int, now time.Duration) error {
 	c.calls++
-	c.rowIDs, c.wanted = c.rowIDs[:0], c.wanted[:0]
-	c.texts.open(key)
-	for row := range rows {
-		text, ok, err := c.texts.at(row)
-		if err != nil {
-			return err
-		}
-		if !ok {
-			c.rowIDs = append(c.rowIDs, -1)
+	c.rowIDs, c.wanted = slices.Grow(c.rowIDs[:0], rows)[:rows], c.wanted[:0]
+	err := c.number(key)
+	c.entries = append(c.entries, make([]cacheEntry[V], c.ids.Len()-len(c.entries))...)
+	if err != nil {
+		return err
+	}
+	for row, id := range c.rowIDs {
+		if id < 0 {
 			continue
-		}
-		id := c.ids.Add(text)
-		if c.rowIDs = append(c.rowIDs, id); int(id) == len(c.entries) {
-			c.entries = append(c.entries, cacheEntry[V]{})
 		}
 		entry := &c.entries[id]
 		if (!entry.loaded || now-entry.at >= c.maxAge) && entry.used != c.calls {
 			c.wanted = append(c.wanted, int32(row))
 		}
 		entry.used = c.calls
+	}
+	return nil
+}
+
+func (c *cache[K, V]) number(key []*tuple.Column) error {
+	if c.texts.open(key); c.texts.bare != nil && key[0].FirstNull() < 0 {
+		c.ids.AddAll(c.texts.bare[:len(c.rowIDs)], c.rowIDs)
+		return nil
+	}
+	for row := range c.rowIDs {
+		text, ok, err := c.texts.at(row)
+		if err != nil {
+			return err
+		}
+		if c.rowIDs[row] = -1; ok {
+			c.rowIDs[row] = c.ids.Add(text)
+		}
 	}
 	return nil
 }

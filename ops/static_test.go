@@ -108,7 +108,7 @@ func TestStaticFuncIsNoStalerThanItSays(t *testing.T) {
 		time.Sleep(9*time.Second - 1)
 		want(single[any](1, nil, 1))
 
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		s.err = errors.New("down")
 		if _, err := v.get(single("a", "b")); !errors.Is(err, s.err) {
 			t.Fatalf("got %v, want the load's error", err)

@@ -35,9 +35,13 @@ func (m Member) Gather(dst, structs *Column, rows []int32) {
 // Scatter is the reverse of Gather: it sets the member in row rows[i] of structs to row i of src.
 func (m Member) Scatter(structs, src *Column, rows []int32) {
 	m.check(src, structs, rows)
-	for i, row := range rows {
-		src.mustHave(i)
-		src.layout.copy(strided{base: structs.data.shift(m.Field.Offset).at(int(row))}, strided{base: src.data.at(i)}, 1, nil)
+	for start, end := 0, 1; start < len(rows); start, end = end, end+1 {
+		for end < len(rows) && rows[end] == rows[end-1]+1 {
+			end++
+		}
+		src.mustHave(end - 1)
+		dst := strided{structs.data.at(int(rows[start])), structs.data.stride}.shift(m.Field.Offset)
+		src.layout.copy(dst, strided{src.data.at(start), src.data.stride}, end-start, nil)
 	}
 }
 

@@ -109,7 +109,7 @@ func (l lookup[K, V]) decode(text string, scratch *tuple.Column) (value V, err e
 	if l.plain {
 		scratch.Reset()
 		if err = scratch.AppendParsed(text); err != nil {
-			return value, fmt.Errorf("%.200s", err) // It may quote a value of any size.
+			return value, fmt.Errorf("%.200w", err) // It may quote a value of any size.
 		}
 		return tuple.Values[V](scratch)[0], nil
 	}
