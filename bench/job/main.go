@@ -1,7 +1,7 @@
 // Job runs one of the benchmark's workloads, on the public API with default settings. KAFKA, REDIS and TOPIC in the
 // environment name its servers and its input. If CPUPROFILE is set, it writes a profile of its first seconds there.
 //
-//	job words
+//	job words|ysb|users
 package main
 
 import (
@@ -17,16 +17,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
-	"github.com/gotrident/go-trident/states/redisstate"
 	"github.com/gotrident/go-trident/trident"
-)
-
-const (
-	sentence trident.Field[string] = "sentence"
-	word     trident.Field[string] = "word"
-	count    trident.Field[int64]  = "count"
 )
 
 func main() {
@@ -37,8 +29,10 @@ func main() {
 
 func run() error {
 	broker, server, topic := os.Getenv("KAFKA"), os.Getenv("REDIS"), os.Getenv("TOPIC")
-	if len(os.Args) != 2 || os.Args[1] != "words" || broker == "" || server == "" || topic == "" {
-		return errors.New("usage: KAFKA=HOST:PORT REDIS=HOST:PORT TOPIC=NAME job words")
+	name := strings.Join(os.Args[1:], " ")
+	build := workloads()[name]
+	if build == nil || broker == "" || server == "" || topic == "" {
+		return errors.New("usage: KAFKA=HOST:PORT REDIS=HOST:PORT TOPIC=NAME job words|ysb|users")
 	}
 	if path := os.Getenv("CPUPROFILE"); path != "" {
 		if err := profile(path); err != nil {
@@ -50,11 +44,9 @@ func run() error {
 	rdb := redis.NewClient(&redis.Options{Addr: server})
 	defer rdb.Close()
 
-	top := trident.NewTopology("words")
-	top.NewStream("sentences", kafkaspout.Opaque(kafkaspout.Config{Brokers: strings.Split(broker, ","), Topics: []string{topic}}, sentence)).
-		Each(ops.Split(sentence, word)).
-		GroupBy(word).
-		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+	top := trident.NewTopology(name)
+	kafka := kafkaspout.Config{Brokers: strings.Split(broker, ","), Topics: []string{topic}}
+	build(top, top.NewStream("input", kafkaspout.Opaque(kafka, value)), rdb)
 	return top.Run(ctx)
 }
 

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/states/redisstate"
+	"github.com/gotrident/go-trident/trident"
+)
+
+const (
+	value     trident.Field[string]    = "value"
+	word      trident.Field[string]    = "word"
+	user      trident.Field[string]    = "user_id"
+	ad        trident.Field[string]    = "ad_id"
+	campaign  trident.Field[string]    = "campaign"
+	eventTime trident.Field[time.Time] = "event_time"
+	count     trident.Field[int64]     = "count"
+)
+
+// A workload adds its steps to the stream of a topic's values.
+type workload func(top *trident.Topology, values *trident.Stream, rdb *redis.Client)
+
+func workloads() map[string]workload {
+	return map[string]workload{"words": words, "ysb": ysb, "users": users}
+}
+
+func words(_ *trident.Topology, sentences *trident.Stream, rdb *redis.Client) {
+	sentences.
+		Each(ops.Split(value, word)).
+		GroupBy(word).
+		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+}
+
+// Event is a record of the Yahoo Streaming Benchmark.
+type Event struct {
+	UserID    string    `json:"user_id"`
+	AdID      string    `json:"ad_id"`
+	EventType string    `json:"event_type"`
+	EventTime time.Time `json:"event_time" unit:"ms"`
+}
+
+func ysb(top *trident.Topology, events *trident.Stream, rdb *redis.Client) {
+	events.
+		Each(ops.JSON[Event](value)).
+		Each(ops.Filter("event_type", func(kind string) bool { return kind == "view" })).
+		StateQuery(top.NewStaticState(redisstate.Lookup[string, string](rdb, "ads")), ops.MapGet(ad, campaign)).
+		EventTime(eventTime, time.Minute).DropLate().
+		GroupBy(campaign).
+		Window(ops.Tumbling(10*time.Second)).
+		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+}
+
+func users(_ *trident.Topology, events *trident.Stream, rdb *redis.Client) {
+	events.
+		Each(ops.JSON[Event](value)).
+		GroupBy(user).
+		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+}
