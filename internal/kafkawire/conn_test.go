@@ -71,7 +71,7 @@ func fetch(c *Conn) (string, error) {
 
 func metadataReply(version int16) *kmsg.MetadataResponse {
 	return &kmsg.MetadataResponse{
-		Version: version, Brokers: []kmsg.MetadataResponseBroker{{NodeID: 3, Host: "::1", Port: 1, Rack: new("r")}},
+		Version: version, ControllerID: 3, Brokers: []kmsg.MetadataResponseBroker{{NodeID: 3, Host: "::1", Port: 1, Rack: new("r")}},
 		Topics: []kmsg.MetadataResponseTopic{{Topic: new("t"), Partitions: []kmsg.MetadataResponseTopicPartition{
 			{Partition: 1, Leader: 3, LeaderEpoch: 4, Replicas: []int32{3, 4}, ISR: []int32{3}}, {Leader: -1},
 		}}},
@@ -93,7 +93,7 @@ func TestDamagedReplies(t *testing.T) {
 	for i := range int16(4) {
 		exchanges = append(exchanges,
 			exchange{fetchReply(10 + i), fetch, "true <nil> 9 8 [{5 6}] batches"},
-			exchange{metadataReply(7 + i), lookUp, "{[[::1]:1] [{t  <nil> [{t  0  0} {t  1 [::1]:1 4}]}]}"})
+			exchange{metadataReply(7 + i), lookUp, "{[[::1]:1] [::1]:1 [{t  <nil> [{t  0  0} {t  1 [::1]:1 4}]}]}"})
 	}
 	for _, x := range exchanges {
 		t.Run(fmt.Sprint(kmsg.NameForKey(x.reply.Key()), x.reply.GetVersion()), func(t *testing.T) {

@@ -144,7 +144,7 @@ func (c *cluster) settings(topic string) (map[string]string, error) {
 
 // coordinate calls f with the coordinator of a transactional id, again for as long as that is busy or moving.
 func (c *cluster) coordinate(name string, f func(*kafkawire.Conn) error) error {
-	return c.insist(func() error {
+	return c.insist(busy, func() error {
 		if c.coordinator == "" {
 			conn, err := c.anyBroker()
 			if err != nil {
@@ -167,17 +167,22 @@ func (c *cluster) coordinate(name string, f func(*kafkawire.Conn) error) error {
 	})
 }
 
+// busy is a coordinator's "not yet". kafka-go names these codes after groups, which share them.
+func busy(code kafka.Error) bool {
+	return code == kafka.ConcurrentTransactions || code >= kafka.GroupLoadInProgress && code <= kafka.NotCoordinatorForGroup
+}
+
 const insistFor = 5 * time.Second
 
 // insist calls f again while a broker answers "not yet". It does so as a matter of course: after each transaction
 // until the markers are written, and while a new topic or coordinator loads.
-func (c *cluster) insist(f func() error) error {
+func (c *cluster) insist(notYet func(kafka.Error) bool, f func() error) error {
 	start := time.Now()
 	for {
 		err := f()
 		code, _ := errors.AsType[kafka.Error](err)
 		waited := time.Since(start)
-		if !code.Temporary() && code != kafka.ConcurrentTransactions || waited > insistFor {
+		if !notYet(code) || waited > insistFor {
 			return err
 		}
 		select {

@@ -2,7 +2,6 @@ package kafkastate_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
@@ -13,12 +12,11 @@ import (
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/kafkastate"
-	"github.com/gotrident/go-trident/tuple"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func startFake(t testing.TB, options ...kfake.Opt) *kfake.Cluster {
+func startFake(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
 	t.Helper()
 	fake, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1)}, options...)...)
 	must(t, err)
@@ -84,23 +82,4 @@ func TestSomeBrokersDown(t *testing.T) {
 		o.value = []byte("never written")
 		wantError(t, o.publish(t.Context(), "1"), states.ErrConflict)
 	}
-}
-
-func BenchmarkStage(b *testing.B) {
-	fake := startFake(b, kfake.SeedTopics(8, "t"))
-	keys, texts := make([]string, 512), make([]string, 512)
-	for i := range keys {
-		keys[i], texts[i] = fmt.Sprint("customer-", i), strings.Repeat("x", 100)
-	}
-	out := kafkastate.New(kafkastate.Config{Brokers: fake.ListenAddrs()})
-	session := out.Open("job")
-	defer session.Close()
-	stage, in := kafkastate.Topic(out, "t", text, kafkastate.Key(word)).New(session), []*tuple.Column{column(texts), column(keys)}
-	b.ReportAllocs()
-	for b.Loop() {
-		_, err := stage(b.Context(), len(keys), in)
-		must(b, err)
-		session.Discard()
-	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(keys)), "ns/record")
 }

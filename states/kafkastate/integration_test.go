@@ -59,6 +59,21 @@ func TestKcatReadsCommitted(t *testing.T) {
 	same(t, "kcat's output", append(want, kafkatest.LastKey), strings.Fields(string(got)))
 }
 
+// The output takes several requests, each with batches for some of the partitions.
+func TestLargeOutput(t *testing.T) {
+	t.Parallel()
+	w := sharedWorld(t)
+	topic, o := w.topic(12), open(t, w.config(), "job")
+	o.takeOver()
+	texts := make([]string, 2000)
+	for i := range texts {
+		texts[i] = fmt.Sprintf("%10000d", i)
+	}
+	o.stageText(topic, texts...)
+	o.commit("1")
+	w.expect(topic, 12, texts...)
+}
+
 func TestTimestampLimits(t *testing.T) {
 	t.Parallel()
 	w := sharedWorld(t)

@@ -100,15 +100,16 @@ type run struct {
 	failures atomic.Int64
 }
 
-func start(t *testing.T, top *trident.Topology) *run {
+func start(t *testing.T, top *trident.Topology, options ...trident.Option) *run {
 	ctx, cancel := context.WithCancel(t.Context())
 	r := &run{cancel: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(r.done)
-		r.err = top.Run(ctx, trident.WithLogger(nil), trident.WithBatchSize(25), trident.WithRetries(1), trident.WithHooks(trident.Hooks{Failed: func(err error) {
+		hooks := trident.Hooks{Failed: func(err error) {
 			t.Log("retrying:", err)
 			r.failures.Add(1)
-		}}))
+		}}
+		r.err = top.Run(ctx, append(options, trident.WithLogger(nil), trident.WithBatchSize(25), trident.WithRetries(1), trident.WithHooks(hooks))...)
 	}()
 	t.Cleanup(func() { <-r.done })
 	return r
@@ -290,7 +291,13 @@ func jobThatDoesNotFit(t *testing.T, w *world) {
 	j.awaitCounts(running, j.state())
 	must(t, running.stop())
 	same(t, "the running job's failures", 0, running.failures.Load())
-	j.expectOutput()
+
+	published := j.lines
+	silent := start(t, j.topology(nil, j.state()), trident.WithLogStore(out))
+	j.feed()
+	j.awaitCounts(silent, j.state())
+	must(t, silent.stop())
+	w.expect(j.out, outPartitions, published...)
 }
 
 func jobsShareOutput(t *testing.T, w *world) {
@@ -334,8 +341,9 @@ func jobLogDeleted(t *testing.T, w *world) {
 	r := start(t, top)
 	j.feed()
 	j.awaitCounts(r, j.state())
-	must(t, r.stop())
 	w.DeleteTopic(w.log)
+	j.Write(j.in, 0, "w0 never committed")
+	wantError(t, r.wait(), trident.ErrDataLost, "is gone from kafka")
 	wantError(t, start(t, top).wait(), trident.ErrDataLost, "batch log is gone")
 	j.expectOutput()
 }

@@ -34,7 +34,7 @@ func (s *session) logPartition() (kafkawire.Partition, error) {
 // ensureLog makes the log topic if it is missing, and refuses one that would lose a log.
 func (s *session) ensureLog() (log kafkawire.Partition, err error) {
 	topic := s.output.cfg.LogTopic
-	err = s.cluster.insist(func() error {
+	err = s.cluster.insist(kafka.Error.Temporary, func() error {
 		if log, err = s.logPartition(); errors.Is(err, errNoTopic) {
 			return s.createLog()
 		} else if err != nil {
@@ -71,7 +71,7 @@ func (s *session) createLog() error {
 // load reads the lane's entries.
 func (s *session) load() error {
 	topic := s.output.cfg.LogTopic
-	return s.cluster.insist(func() error {
+	return s.cluster.insist(kafka.Error.Temporary, func() error {
 		log, err := s.logPartition()
 		switch missing := errors.Is(err, errNoTopic); {
 		case missing && s.claimed:
