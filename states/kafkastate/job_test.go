@@ -27,6 +27,7 @@ func jobStories() []story {
 	return []story{
 		{"job through faults", jobThroughFaults},
 		{"job that is replaced", jobReplaced},
+		{"job that is overtaken as it starts", jobOvertaken},
 		{"job that gains output", jobGainsOutput},
 		{"job that does not fit", jobThatDoesNotFit},
 		{"jobs that share an output", jobsShareOutput},
@@ -260,6 +261,27 @@ func jobReplaced(t *testing.T, w *world) {
 		must(t, next.stop())
 		same(t, "the successor's failures", 0, next.failures.Load())
 	}
+	j.expectOutput()
+}
+
+// The running copy commits between its successor's survey and claim.
+func jobOvertaken(t *testing.T, w *world) {
+	j := newTally(w)
+	old := start(t, j.topology(kafkastate.New(w.config()), j.state()))
+	j.feed()
+	j.awaitCounts(old, j.state())
+	cfg, proxy := w.proxied()
+	gate := proxy.HoldAt(request(kmsg.InitProducerID))
+	next := start(t, j.topology(kafkastate.New(cfg), j.state()))
+	next.await(t, gate.Reached())
+	j.feed()
+	j.awaitCounts(old, j.state())
+	must(t, old.stop())
+	gate.Open()
+	j.feed()
+	j.awaitCounts(next, j.state())
+	must(t, next.stop())
+	same(t, "failures", 0, old.failures.Load()+next.failures.Load())
 	j.expectOutput()
 }
 
