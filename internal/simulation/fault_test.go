@@ -32,6 +32,9 @@ const (
 	partitionLeftOut fault = "opaque source left a partition out"
 	replayed         fault = "transactional batch replayed"
 	severalWrites    fault = "batch took a further write to a shard"
+	deleted          fault = "key purged, or deleted by an undo"
+	tombstone        fault = "session taken into another"
+	published        fault = "row published"
 	committerSkipped fault = "committer skipped a txid that it had"
 	replaced         fault = "owner ended with ErrReplaced"
 	answered         fault = "query answered and checked"
@@ -42,7 +45,8 @@ const (
 var allFaults = []fault{
 	failedBefore, lostReply, landedLate, landedTwice, cutShort, stalled, spoutFailed, killed, stopped, rivalled,
 	rolledBackTogether, rolledBackUnseen, lostTakeOver, rolledBackShard, rolledBackLog, flushed,
-	partitionLeftOut, replayed, severalWrites, committerSkipped, replaced, answered, endedWhole, endedLost,
+	partitionLeftOut, replayed, severalWrites, deleted, tombstone, published,
+	committerSkipped, replaced, answered, endedWhole, endedLost,
 }
 
 var errSpout = errors.New("injected into the spout")

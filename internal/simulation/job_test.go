@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/states"
@@ -11,35 +12,38 @@ import (
 )
 
 const (
-	wordID trident.Field[int]    = "id"
-	word   trident.Field[string] = "word"
-	weight trident.Field[int64]  = "weight"
-	sum    trident.Field[int64]  = "sum"
-	total  trident.Field[int64]  = "total"
+	wordID trident.Field[int]       = "id"
+	word   trident.Field[string]    = "word"
+	weight trident.Field[int64]     = "weight"
+	sum    trident.Field[int64]     = "sum"
+	total  trident.Field[int64]     = "total"
+	rowID  trident.Field[int]       = "row"
+	number trident.Field[int64]     = "number"
+	at     trident.Field[time.Time] = "at"
+	bad    trident.Field[bool]      = "bad"
 )
 
 // handle gives a store as a program would hold it.
 func (w *world) handle(index int) states.Store {
+	if w.Publishing && index == w.LogStore {
+		return w.outbox
+	}
 	if w.Atomic {
 		return scanner{w.stores[index]}
 	}
 	return w.stores[index]
 }
 
-func (w *world) sums() states.Map {
-	return states.NewMap(w.handle(0), w.Kinds[0], "sums", states.WithCache(w.CacheBytes))
-}
-
-// newJob builds what one process runs: a sum for each word, perhaps a global total, and a query of all of them.
+// newJob builds what one process runs: a sum for each word, perhaps a global total and features, and a query of all of them.
 func (w *world) newJob() *trident.Job {
 	spell := ops.Map(wordID, word, func(id int) string { return w.words[id] })
 	top := trident.NewTopology("sim")
-	rows := top.NewStream("in", spout{w})
-	sums := rows.Each(spell).GroupBy(word).PersistAggregate(w.sums(), ops.Sum(weight, sum))
+	rows := w.rows(top)
+	sums := rows.Each(spell).GroupBy(word).PersistAggregate(w.state("sums"), ops.Sum(weight, sum))
+	w.addFeatures(top, rows, sums)
 	var global *trident.State
 	if len(w.Kinds) == 2 {
-		state := states.NewMap(w.handle(w.GlobalStore), w.Kinds[1], "total", states.WithCache(w.CacheBytes))
-		global = rows.PersistAggregate(state, ops.Sum(weight, total))
+		global = rows.PersistAggregate(w.result("total"), ops.Sum(weight, total))
 	}
 
 	if w.Committer {

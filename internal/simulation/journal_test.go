@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -20,15 +21,23 @@ func (w *world) put(by *write, put states.Put) {
 	c := change{by, put.Key, by.shard.items[put.Key]}
 	w.journal = append(w.journal, c)
 	if put.Value == nil {
-		delete(by.shard.items, put.Key)
+		if delete(by.shard.items, put.Key); c.before.value != nil && put.Key.Space != "_trident" {
+			w.count(deleted)
+			w.judgeDelete(put.Key)
+		}
 		return
 	}
 	w.versions++
 	by.shard.items[put.Key] = item{put.Value, w.versions}
-	if c.isLog() {
+	switch {
+	case c.isLog():
 		w.noteLog(put.Value)
-	} else if label(put.Key) == "undo" && !strings.HasSuffix(put.Key.Name, ":0") {
+	case label(put.Key) == "undo" && !strings.HasSuffix(put.Key.Name, ":0"):
 		w.count(severalWrites)
+	case put.Key.Space == publishedSpace:
+		w.count(published)
+	case put.Key.Space == "windows" && bytes.Contains(put.Value, []byte(",null,")):
+		w.count(tombstone)
 	}
 }
 

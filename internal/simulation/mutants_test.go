@@ -16,7 +16,7 @@ import (
 
 var mutantSeeds = flag.Int("mutant-seeds", 0, "run each mutant for so many seeds, to see what share catches it, and not only until one does")
 
-// A patch replaces text that stands once in a file of package ledger.
+// A patch replaces text that stands once in a file of package ledger, or of the package that its path names.
 type patch struct{ file, old, new string }
 
 var mutants = []struct {
@@ -55,10 +55,39 @@ var mutants = []struct {
 	{"a transactional batch's range is not logged", []patch{{
 		"commit.go", "\tnext.Open = open\n", "",
 	}}, wrongCount},
+	{"windows expire by the uncommitted watermark", []patch{{
+		"../exec/windows.go", "x.take(&x.expires, clock.committed, expire)", "x.take(&x.expires, clock.after, expire)",
+	}}, deletedEarly},
+	{"ids expire by the uncommitted watermark", []patch{{
+		"../exec/dedupe.go", "d.clock().committed, d.expire)", "d.clock().after, d.expire)",
+	}, {
+		"../exec/dedupe.go", "case last < d.clock().committed:", "case last < d.clock().after:",
+	}}, wrongCount},
+	{"a partial replay adopts its first try's clocks", []patch{{
+		"../exec/clock.go", "logged != nil && !b.partial", "logged != nil",
+	}}, wrongCount},
+	{"a whole replay does not adopt its first try's clocks", []patch{{
+		"../exec/clock.go", "logged != nil && !b.partial", "logged != nil && false",
+	}}, wrongCount},
+	{"a take-over forgets the clocks", []patch{{
+		"streams.go", "\t\tlive[Clocks] = clocks\n", "_ = clocks\n",
+	}}, wrongCount},
+	{"the watermark follows the fastest partition", []patch{{
+		"../exec/watermark.go", "min(slowest, fastest)", "fastest",
+	}}, wrongCount},
+	{"the index purges a page in the batch that reads it", []patch{{
+		"../exec/index.go", "{ x.trash[key] = true }", "{ delete(x.writes, key); x.ledger().Purge(key) }",
+	}}, wrongError},
+	{"a session that is taken into another is purged, with no tombstone", []patch{{
+		"../exec/sessions.go", "s.put(oldKeys[next], s.stored[next], old[next], nil)", "s.ledger().Purge(oldKeys[next])",
+	}}, deletedEarly},
+	{"a failed batch's output stays staged", []patch{{
+		"commit.go", "l.session.Discard()", "",
+	}}, wrongCount},
 }
 
 // TestMutants takes one rule out of the real source at a time. An error alone does not count as finding that: the
-// simulation must show a wrong number.
+// simulation must show a wrong number, unless the engine itself detects the damage and can never go on.
 func TestMutants(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
@@ -108,7 +137,7 @@ func overlay(t *testing.T, dir string, patches []patch) (list string) {
 	for _, p := range patches {
 		original, err := filepath.Abs(filepath.Join("..", "ledger", p.file))
 		must(err)
-		from, patched := original, filepath.Join(dir, p.file)
+		from, patched := original, filepath.Join(dir, filepath.Base(p.file))
 		if replace[original] != "" {
 			from = patched
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ type verdict string
 const (
 	wrongCount    verdict = "wrong count at the end"
 	wrongAtCommit verdict = "wrong count at a commit"
+	deletedEarly  verdict = "key deleted too early"
 	wrongAnswer   verdict = "wrong answer"
 	wrongError    verdict = "wrong error"
 	stuck         verdict = "stuck"
@@ -35,18 +37,16 @@ func (v values) String() string { return fmt.Sprintf("%o", []int64(v)) }
 type commit struct {
 	txid   int64
 	values values
+	place
 }
 
 // valuesAt is the reference: what the input up to the offsets adds up to.
 func (w *world) valuesAt(offsets []int) values {
 	want := make(values, len(w.words)+1)
-	for p, records := range w.input {
-		for _, r := range records[:offsets[p]] {
-			for _, id := range r.words {
-				want[id] += r.weight
-				want[len(w.words)] += r.weight
-			}
-		}
+	rows, _ := w.rowsAt(offsets)
+	for _, r := range rows {
+		want[r.word] += r.weight
+		want[len(w.words)] += r.weight
 	}
 	return want
 }
@@ -57,10 +57,20 @@ func (w *world) noteLog(data []byte) {
 		TxID    int64
 		Streams map[string]spouts.Positions
 	}
+	clock := struct {
+		Watermark int64
+		Ended     bool
+	}{Watermark: math.MinInt64}
 	if err := json.Unmarshal(data, &log); err != nil {
 		panic(err)
 	}
-	w.commits = append(w.commits, commit{log.TxID, w.valuesAt(w.offsets(log.Streams["in"]))})
+	if data := log.Streams[ledger.Clocks]["event"]; data != nil {
+		if err := json.Unmarshal(data, &clock); err != nil {
+			panic(err)
+		}
+	}
+	offsets := w.offsets(log.Streams["in"], log.Streams["second"])
+	w.commits = append(w.commits, commit{log.TxID, w.valuesAt(offsets), place{offsets, clock.Watermark, clock.Ended}})
 }
 
 // agrees compares values with a commit's. A non-transactional state may be above them.
@@ -106,6 +116,8 @@ func (w *world) judgeRun(p *process, err error) {
 	case p.dead.Load():
 	case err == nil:
 		w.finished = w.finished || !p.stopping && p.rollbacks == w.rollbacks
+	case errors.Is(err, trident.ErrReplaced) && errors.Is(err, states.ErrFenced):
+		w.count(replaced)
 	case errors.Is(err, trident.ErrReplaced):
 		w.count(replaced)
 		// A write that lands late can take the job over for an owner that has given up already.
@@ -127,7 +139,9 @@ func (w *world) judgeRun(p *process, err error) {
 func (w *world) judgeCommit() {
 	if last := w.commits[len(w.commits)-1]; last.txid > w.judged && w.rollbacks == 0 && w.Atomic {
 		w.judged = last.txid
-		w.judgeKeys(wrongAtCommit, fmt.Sprint("as txid ", last.txid, " commits"), last.values)
+		when := fmt.Sprint("as txid ", last.txid, " commits")
+		w.judgeKeys(wrongAtCommit, when, last.values)
+		w.judgeFeatures(wrongAtCommit, when, last.place, false)
 	}
 }
 
@@ -139,6 +153,8 @@ func (w *world) judgeEnd() {
 	}
 	want := w.valuesAt(ends)
 	w.judgeKeys(wrongCount, "at the end", want)
+	last := w.commits[len(w.commits)-1]
+	w.judgeFeatures(wrongCount, "at the end", place{ends, last.watermark, w.CloseAtEnd}, true)
 	// A log that has gone back gives its txids out again, for other batches, and nothing undoes a committer.
 	if total := want[len(w.words)]; w.Committer && w.rollbacks == 0 && w.outside.total != total {
 		w.fail(wrongCount, "the committer holds %o, want %o", w.outside.total, total)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,9 +24,11 @@ type scenario struct {
 	Stragglers bool
 	// LongKeys makes some keys so long that no two fit in one write.
 	LongKeys    bool
+	Queried     bool // while it runs, and not only at the end
 	GlobalFirst bool // in the DRPC function
 	// Committer adds a total that is kept outside the ledger, by Storm's rule alone.
 	Committer bool
+	features
 
 	CacheBytes, BatchSize, MaxPending, Workers int
 	BatchDelay                                 time.Duration
@@ -42,9 +45,16 @@ type scenario struct {
 
 // A record adds its weight to two words, so that it spans keys and shards, and to the global total for each.
 type record struct {
-	words  [2]int
-	weight int64
+	id    int // a copy has the same
+	words [2]int
+	at    int64 // Unix milliseconds
+	bad   bool
 }
+
+const maxRecords = 18
+
+// Each record has an octal digit of its own, so that no loss can make up for a repeat.
+func (r record) weight() int64 { return 1 << (3 * r.id) }
 
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
@@ -56,7 +66,8 @@ func newScenario(r *rand.Rand) scenario {
 		Spout:       oneOf(r, spouts.Opaque, spouts.Transactional),
 		Shards:      []int{oneOf(r, 1, 1, 2, 3, 3)},
 		Atomic:      r.IntN(5) > 0,
-		LongKeys:    r.IntN(16) == 0,
+		LongKeys:    r.IntN(40) == 0,
+		Queried:     r.IntN(2) == 0,
 		GlobalFirst: r.IntN(2) == 0,
 		CacheBytes:  oneOf(r, 0, 300, 64<<20),
 		BatchSize:   oneOf(r, 1, 1, 2, 3, 100),
@@ -66,11 +77,16 @@ func newScenario(r *rand.Rand) scenario {
 		CalmUntil:   oneOf[int64](r, 0, 0, 1, 2, 3),
 		Odds:        map[fault]int{},
 	}
+	if r.IntN(5) < 2 {
+		s.chooseFeatures(r)
+		s.LongKeys, s.Queried = false, r.IntN(8) == 0
+	}
+	replays := s.Spout == spouts.Transactional && s.Second != spouts.Opaque
 	for range 1 + r.IntN(2) {
 		kind := states.Opaque
-		if r.IntN(8) == 0 {
+		if r.IntN(8) == 0 && !s.any() {
 			kind = states.NonTransactional
-		} else if s.Spout == spouts.Transactional && r.IntN(3) > 0 {
+		} else if replays && r.IntN(3) > 0 {
 			kind = states.Transactional
 		}
 		s.Kinds = append(s.Kinds, kind)
@@ -82,12 +98,12 @@ func newScenario(r *rand.Rand) scenario {
 	if len(s.Kinds) == 2 && r.IntN(2) == 0 {
 		s.GlobalStore = another()
 	}
-	if s.LogStore = oneOf(r, 0, s.GlobalStore); r.IntN(4) == 0 {
+	if s.LogStore = oneOf(r, 0, s.GlobalStore); r.IntN(4) == 0 || s.Publishing {
 		s.LogStore = another()
 	}
-	// Without atomic writes, a straggler is harmless only if it writes what the retry will.
-	s.Stragglers = s.Atomic || s.Spout == spouts.Transactional && s.exact() && r.IntN(2) == 0
-	s.Committer = s.Spout == spouts.Transactional && r.IntN(3) == 0
+	// Without atomic writes, a straggler is harmless only if it writes what the retry will, and no key is ever purged.
+	s.Stragglers = s.Atomic || replays && !s.any() && s.exact() && r.IntN(2) == 0
+	s.Committer = replays && r.IntN(3) == 0
 	s.chooseFaults(r)
 	s.chooseInput(r)
 	return s
@@ -138,26 +154,41 @@ func (s *scenario) chooseFaults(r *rand.Rand) {
 }
 
 func (s *scenario) chooseInput(r *rand.Rand) {
-	for i := range 3 + r.IntN(12) {
+	s.words = nil
+	words := 3 + r.IntN(12)
+	if s.Windows != "" {
+		words = 2 + r.IntN(4) // Sessions must meet.
+	}
+	for i := range words {
 		if s.words = append(s.words, string(rune('a'+i))); s.LongKeys && i < 3 {
 			s.words[i] += padding
 		}
 	}
 	s.input = make([][]record, 1+r.IntN(3))
-	for i := range 8 + r.IntN(11) {
-		// Each record has a digit of its own, so that no loss can make up for a repeat.
-		next := record{[2]int{r.IntN(len(s.words)), r.IntN(len(s.words))}, 1 << (3 * i)}
+	if s.Second != spouts.NonTransactional {
+		s.input = append(s.input[:min(len(s.input), 2)], nil)
+	}
+	// No record lies further behind now than the lateness, so none is late, wherever the batches end.
+	now, lateness := time.Date(1999, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(), s.Lateness.Milliseconds()
+	var recent []record
+	for id := range 8 + r.IntN(maxRecords-7) {
+		now += oneOf[int64](r, 0, 1, 800, 1000, 1600, 2000, 4000)
+		next := record{id, [2]int{r.IntN(words), r.IntN(words)}, now - oneOf(r, 0, lateness, r.Int64N(lateness+1)), s.Rejects != "" && r.IntN(4) == 0}
 		if r.IntN(2) == 0 {
 			next.words[1] = next.words[0] // Batches must also miss shards.
 		}
 		p := r.IntN(len(s.input))
 		s.input[p] = append(s.input[p], next)
+		recent = slices.DeleteFunc(append(recent, next), func(old record) bool { return old.at < now-lateness })
+		if p = r.IntN(len(s.input)); s.Dedupe && r.IntN(2) == 0 {
+			s.input[p] = append(s.input[p], oneOf(r, recent...))
+		}
 	}
 }
 
 func (s scenario) String() string {
 	return fmt.Sprintf("%v spout, states %v, shards %v, global state in store %d, log in store %d, atomic %t, stragglers %t, long keys %t, "+
-		"committer %t, cache %d, batch size %d, pending %d, workers %d, odds %v, focused %t, calm until txid %d",
+		"committer %t, cache %d, batch size %d, pending %d, workers %d, odds %v, focused %t, calm until txid %d, features %+v",
 		s.Spout, s.Kinds, s.Shards, s.GlobalStore, s.LogStore, s.Atomic, s.Stragglers, s.LongKeys,
-		s.Committer, s.CacheBytes, s.BatchSize, s.MaxPending, s.Workers, s.Odds, s.Focused, s.CalmUntil)
+		s.Committer, s.CacheBytes, s.BatchSize, s.MaxPending, s.Workers, s.Odds, s.Focused, s.CalmUntil, s.features)
 }

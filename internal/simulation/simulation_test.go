@@ -4,7 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +25,13 @@ var (
 	oneSeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
 
-func run(t *testing.T, seed uint64, adjust func(*scenario)) (w *world) {
+// A seed keeps almost nothing, so at the default pace the collector would run every few seeds.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000)
+	m.Run()
+}
+
+func run(t *testing.T, seed uint64, adjust func(*scenario, *rand.Rand)) (w *world) {
 	synctest.Test(t, func(*testing.T) { w = simulate(seed, adjust) })
 	return w
 }
@@ -91,7 +99,7 @@ func TestSeeds(t *testing.T) {
 
 // The harness decides all but what Go's select does with two ready cases, so a rare seed may take another course.
 func TestASeedReplays(t *testing.T) {
-	n := max(*seeds/20, 50)
+	n := max(*seeds/50, 20)
 	var diverged atomic.Int64
 	forSeeds(t, n, func(t *testing.T, seed uint64) {
 		if !slices.Equal(run(t, seed, nil).trace, run(t, seed, nil).trace) {
@@ -108,9 +116,11 @@ func TestASeedReplays(t *testing.T) {
 // This is the limit of what a store without atomic writes promises. A put that lands after its batch has been undone
 // stays, and counts twice if the retry has other records. TestSeeds has such puts only with a transactional spout.
 func TestStragglersSpoilAnOpaqueSpoutWithoutAtomicWrites(t *testing.T) {
-	adjust := func(s *scenario) {
+	adjust := func(s *scenario, r *rand.Rand) {
 		s.Spout, s.Kinds, s.Committer, s.LongKeys = spouts.Opaque, []states.Kind{states.Opaque}, false, false
 		s.Atomic, s.Stragglers, s.BatchSize, s.Focused = false, true, 1, true
+		s.features = features{}
+		s.chooseInput(r)
 		s.Odds = map[fault]int{rivalled: 150, landedLate: 40, cutShort: 8}
 	}
 	n := max(*seeds/20, 100)

@@ -7,32 +7,47 @@ import (
 	"io"
 	"log/slog"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/tuple"
 )
 
 // A spout cuts its input anew each time, except in a replay. A position is an offset.
-type spout struct{ *world }
+type spout struct {
+	*world
+	name     string
+	kind     spouts.Kind
+	from, to int // its partitions
+}
+
+func (w *world) spouts() []spout {
+	n := len(w.input)
+	if w.Second == spouts.NonTransactional {
+		return []spout{{w, "in", w.Spout, 0, n}}
+	}
+	return []spout{{w, "in", w.Spout, 0, n - 1}, {w, "second", w.Second, n - 1, n}}
+}
 
 func (s spout) Info() spouts.Info {
-	return spouts.Info{Name: "simulated", Kind: s.Spout, Fields: tuple.SchemaOf(wordID, weight)}
+	return spouts.Info{Name: "simulated", Kind: s.kind, Fields: tuple.SchemaOf(wordID, weight, rowID, at, bad), Watched: true}
 }
 
 func (s spout) Begin(ctx context.Context, _ *slog.Logger) (spouts.Positions, error) {
-	return nil, s.pass(ctx, &call{what: "spout begin", advance: func() (bool, error) { return true, nil }})
+	return nil, s.pass(ctx, &call{what: s.name + " begin", advance: func() (bool, error) { return true, nil }})
 }
 
 func (s spout) Open(ctx context.Context, span spouts.Span) (spouts.Source, error) {
-	src := &source{world: s.world, at: s.offsets(span.From), away: -1}
-	for _, records := range s.input {
-		src.end = append(src.end, len(records))
+	src := &source{spout: s, at: s.offsets(span.From), end: make([]int, len(s.input)), away: -1, given: map[int]json.RawMessage{}}
+	for p := s.from; p < s.to; p++ {
+		src.end[p] = len(s.input[p])
 	}
-	err := s.pass(ctx, &call{what: "spout open", advance: func() (bool, error) {
+	err := s.pass(ctx, &call{what: s.name + " open", advance: func() (bool, error) {
 		if span.Until != nil {
 			src.end = s.offsets(span.Until)
 			s.count(replayed)
-		} else if s.Spout == spouts.Opaque && len(s.input) > 1 && s.rand.IntN(2) == 0 {
+		} else if s.kind == spouts.Opaque && len(s.input) > 1 && s.rand.IntN(2) == 0 {
 			src.away = s.rand.IntN(len(s.input))
 			s.count(partitionLeftOut)
 		}
@@ -41,23 +56,45 @@ func (s spout) Open(ctx context.Context, span spouts.Span) (spouts.Source, error
 	return src, err
 }
 
-func (w *world) offsets(positions spouts.Positions) []int {
+func (w *world) offsets(streams ...spouts.Positions) []int {
 	offsets := make([]int, len(w.input))
 	for p := range offsets {
-		offsets[p], _ = strconv.Atoi(string(positions[strconv.Itoa(p)])) // A partition that is not listed is at 0.
+		for _, positions := range streams {
+			if position := positions[strconv.Itoa(p)]; position != nil {
+				offsets[p] = int(parseNumber(position))
+			}
+		}
 	}
 	return offsets
 }
 
 type source struct {
-	*world
+	spout
+	away int // a partition that is read only when the others have ended
+
+	mu      sync.Mutex // against Ends
 	at, end []int
-	away    int // a partition that is read only when the others have ended
+	given   map[int]json.RawMessage
+}
+
+// Ends lets a partition turn idle only after its last record.
+func (s *source) Ends() map[string]spouts.End {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ends := map[string]spouts.End{}
+	for p := s.from; p < s.to; p++ {
+		end := spouts.End{After: s.given[p]}
+		if s.at[p] == len(s.input[p]) {
+			end.At = time.Now()
+		}
+		ends[strconv.Itoa(p)] = end
+	}
+	return ends
 }
 
 func (s *source) Next(ctx context.Context, limit int) (piece spouts.Piece, err error) {
 	var next spouts.Piece
-	err = s.pass(ctx, &call{what: "spout next", advance: func() (bool, error) {
+	err = s.pass(ctx, &call{what: s.name + " next", advance: func() (bool, error) {
 		var ready []int
 		for p := range s.at {
 			if s.at[p] < s.end[p] && p != s.away {
@@ -80,22 +117,35 @@ func (s *source) Next(ctx context.Context, limit int) (piece spouts.Piece, err e
 }
 
 func (s *source) take(p, most int) spouts.Piece {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	from := s.at[p]
 	s.at[p] = min(from+most, s.end[p])
 	records := s.input[p][from:s.at[p]]
+	s.given[p] = json.RawMessage(strconv.Itoa(s.at[p]))
 	return spouts.Piece{
-		Partition: strconv.Itoa(p), End: json.RawMessage(strconv.Itoa(s.at[p])), Records: len(records),
+		Partition: strconv.Itoa(p), End: s.given[p], Records: len(records),
 		Behind: s.rand.IntN(2) == 0, Cut: oneOf(s.rand, spouts.MayCut, spouts.MayCut, spouts.MustCut),
 		Emit: func(ctx context.Context, out *spouts.Emitter) error {
 			for _, r := range records {
-				copy(tuple.Extend[int](out.Columns[0], 2), r.words[:])
-				copy(tuple.Extend[int64](out.Columns[1], 2), []int64{r.weight, r.weight})
+				extend(out.Columns[0], r.words[:]...)
+				extend(out.Columns[1], r.weight(), r.weight())
+				extend(out.Columns[2], 2*r.id, 2*r.id+1)
+				extend(out.Columns[3], time.UnixMilli(r.at), time.UnixMilli(r.at))
+				extend(out.Columns[4], r.bad, r.bad)
 			}
-			if err := out.Flush(2*len(records), nil); err != nil {
+			place := func(row int) string { return strconv.Itoa(2*records[row/2].id + row%2) }
+			if err := out.Flush(2*len(records), place); err != nil {
 				return err
 			}
 			return s.pass(ctx, &call{what: fmt.Sprint("spout emit ", p, "@", from), advance: func() (bool, error) { return true, nil }})
 		},
+	}
+}
+
+func extend[T any](column *tuple.Column, values ...T) {
+	if column != nil {
+		copy(tuple.Extend[T](column, len(values)), values)
 	}
 }
 

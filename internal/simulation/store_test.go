@@ -71,8 +71,12 @@ func (s scanner) Scan(ctx context.Context, index int, space string) iter.Seq2[[]
 }
 
 func (s *store) Write(ctx context.Context, index int, guards []states.Guard, puts []states.Put) error {
+	return s.write(ctx, index, guards, puts, func() bool { return false })
+}
+
+func (s *store) write(ctx context.Context, index int, guards []states.Guard, puts []states.Put, fenced func() bool) error {
 	// The write may outlive the call, and the caller's buffers.
-	w := &write{world: s.world, shard: s.shards[index], actor: ctx.Value(actorKey{}).(*actor)}
+	w := &write{world: s.world, shard: s.shards[index], actor: ctx.Value(actorKey{}).(*actor), fenced: fenced}
 	for _, guard := range guards {
 		w.guards = append(w.guards, states.Guard{Key: guard.Key, Value: bytes.Clone(guard.Value)})
 	}
@@ -102,6 +106,7 @@ type write struct {
 	what   string
 	guards []states.Guard
 	puts   []states.Put
+	fenced func() bool // by an outbox
 
 	// Where the store is not atomic, each put lands only on the version that was there while the guards held.
 	versions []int
@@ -112,7 +117,7 @@ type write struct {
 }
 
 func (w *write) again() *write {
-	return &write{world: w.world, shard: w.shard, actor: w.actor, what: w.what, guards: w.guards, puts: w.puts}
+	return &write{world: w.world, shard: w.shard, actor: w.actor, what: w.what, guards: w.guards, puts: w.puts, fenced: w.fenced}
 }
 
 func (w *write) advance() (done bool, err error) {
@@ -121,7 +126,7 @@ func (w *write) advance() (done bool, err error) {
 		end = w.landed + w.world.rand.IntN(end-w.landed)
 	}
 	if !w.begun {
-		if !w.check() {
+		if w.fenced() || !w.check() {
 			return true, states.ErrConflict
 		}
 		w.begun = true

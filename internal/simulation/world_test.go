@@ -29,6 +29,7 @@ type world struct {
 	step     int
 	calmOver bool
 	stores   []*store
+	outbox   *outbox // the log's store, if the job publishes
 	reader   *trident.Reader[string, int64]
 
 	// outside is the committer's database.
@@ -79,10 +80,10 @@ type query struct {
 }
 
 // simulate runs in a synctest bubble.
-func simulate(seed uint64, adjust func(*scenario)) *world {
+func simulate(seed uint64, adjust func(*scenario, *rand.Rand)) *world {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), outcome: outcome{counts: map[fault]int{}, failures: map[verdict]string{}}}
 	if w.scenario = newScenario(w.rand); adjust != nil {
-		adjust(&w.scenario)
+		adjust(&w.scenario, w.rand)
 	}
 	for i, shards := range w.Shards {
 		s := &store{world: w}
@@ -91,9 +92,10 @@ func simulate(seed uint64, adjust func(*scenario)) *world {
 		}
 		w.stores = append(w.stores, s)
 	}
-	w.commits = []commit{{0, make(values, len(w.words)+1)}}
+	w.outbox = &outbox{store: w.stores[w.LogStore]}
+	w.commits = []commit{{0, make(values, len(w.words)+1), place{offsets: make([]int, len(w.input))}}}
 	var err error
-	if w.reader, err = trident.NewReader[string, int64](w.sums()); err != nil {
+	if w.reader, err = trident.NewReader[string, int64](w.state("sums")); err != nil {
 		panic(err)
 	}
 
@@ -108,8 +110,7 @@ func simulate(seed uint64, adjust func(*scenario)) *world {
 	for _, p := range w.running {
 		w.kill(p.actor)
 	}
-	w.ask(true)
-	w.ask(false)
+	w.ask(w.rand.IntN(2) == 0)
 	w.runUntil(func() bool { return len(w.running)+len(w.queries) == 0 })
 
 	for _, q := range w.queries {
@@ -137,7 +138,7 @@ func (w *world) runUntil(done func() bool) {
 		case w.stormy() && w.strike():
 		case !over && len(w.running) == 0 && w.step >= w.downUntil:
 			w.start()
-		case !over && len(w.queries) < 2 && w.rand.IntN(25) == 0:
+		case !over && w.Queried && len(w.queries) < 2 && w.rand.IntN(25) == 0:
 			w.ask(w.rand.IntN(3) > 0)
 		case w.rand.IntN(12) == 0:
 			w.pause(time.Duration(1+w.rand.IntN(8)) * time.Millisecond)
