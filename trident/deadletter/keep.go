@@ -1,0 +1,53 @@
+package deadletter
+
+import (
+	"context"
+
+	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/states"
+	"github.com/gotrident/go-trident/trident"
+)
+
+// Keep stores each row of the stream from [trident.Topology.DeadLetters] under its number. Letters stay for ever, unless
+// the state has [states.WithTTL].
+func Keep(letters *trident.Stream, state states.Map) {
+	letters.Number(state.Settings().Name, "earlier").
+		Each(ops.FlatFunc(file)).
+		GroupBy(number).
+		PersistAggregate(state, ops.Combine(filed, "letter", func(e entry) entry { return e }, newer))
+}
+
+const (
+	number trident.Field[int64] = "number"
+	filed  trident.Field[entry] = "filed"
+)
+
+// A row is one of the stream of dead letters, with the number of those before it.
+type row struct {
+	Earlier              int64
+	Stream, Place, Error string
+	Record               *[]byte
+	Late                 bool
+}
+
+type filing struct {
+	Number int64
+	Filed  entry
+}
+
+func file(_ context.Context, r row, emit func(filing)) error {
+	e := entry{Number: r.Earlier + 1, Stream: r.Stream, Place: r.Place, Error: r.Error, Late: r.Late}
+	if r.Record != nil {
+		e.setRecord(*r.Record)
+	}
+	emit(filing{e.Number, e})
+	emit(filing{newestKey, entry{Number: e.Number}})
+	return nil
+}
+
+func newer(a, b entry) entry {
+	if a.Number > b.Number {
+		return a
+	}
+	return b
+}
