@@ -1,7 +1,7 @@
 # docs/testing.md says what each target needs.
 TAGS := integration,chaos
 
-.PHONY: test race integration chaos lint vet
+.PHONY: test race integration chaos chaos-programs lint vet
 
 test:
 	go test ./...
@@ -14,9 +14,14 @@ integration:
 	scripts/with-servers go test -count=1 -tags integration ./...
 
 FAULTS ?= 1000
+PROGRAM_FAULTS ?= 100
 SEED ?= 1
+CHAOS = scripts/with-servers go test -count=1 -tags chaos -timeout 90m -v ./internal/chaos -seed=$(SEED) -program-faults=$(PROGRAM_FAULTS)
 chaos:
-	scripts/with-servers go test -count=1 -tags chaos -timeout 90m -v ./internal/chaos -faults=$(FAULTS) -seed=$(SEED)
+	$(CHAOS) -faults=$(FAULTS)
+
+chaos-programs:
+	$(CHAOS) -run '^TestPrograms$$'
 
 lint:
 	golangci-lint run

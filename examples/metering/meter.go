@@ -75,9 +75,12 @@ func letters(store states.Store) states.Map {
 	return states.NewMap(store, states.Opaque, "usage-letters", states.WithTTL(90*24*time.Hour))
 }
 
+// maxQuantity is far above any real one. Without it, two absurd events would overflow a sum, which stops the job.
+const maxQuantity = 1e18
+
 func valid(e Event) (bool, error) {
-	if e.Quantity.Cmp(decimal.Decimal{}) < 0 {
-		return false, ops.Reject(fmt.Errorf("the quantity %v is negative", e.Quantity))
+	if e.Quantity.Cmp(decimal.FromInt(0)) < 0 || e.Quantity.Cmp(decimal.FromInt(maxQuantity)) > 0 {
+		return false, ops.Reject(fmt.Errorf("%v is no quantity", e.Quantity))
 	}
 	return true, nil
 }

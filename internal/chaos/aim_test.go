@@ -4,10 +4,13 @@ package chaos
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"regexp"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/gotrident/go-trident/internal/testenv"
 )
@@ -34,8 +37,13 @@ func (r *rig) holdWrite(n int) *testenv.Gate {
 	r.t.Helper()
 	primaries := r.primaries()
 	gate := primaries[r.random.IntN(len(primaries))].proxy.HoldAt(afterWrites(n))
+	return r.reach(gate, "a write")
+}
+
+func (r *rig) reach(gate *testenv.Gate, what string) *testenv.Gate {
+	r.t.Helper()
 	r.load.hurry()
-	r.worker.Load().Await("a write", func(context.Context) error {
+	r.worker.Load().Await(what, func(context.Context) error {
 		select {
 		case <-gate.Reached():
 			return nil
@@ -50,17 +58,36 @@ func (r *rig) holdWrite(n int) *testenv.Gate {
 func (r *rig) aimAtWrite() *testenv.Gate {
 	r.t.Helper()
 	gate := r.holdWrite([]int{0, 1, 1, 1, 2, 2, 2, 4}[r.random.IntN(8)])
-	_, err := r.query(r.t.Context(), r.text.sample(r.random, queryWords)...)
-	r.must(err)
+	r.must(r.judge(r.work.peek(r.t.Context())))
 	r.trial.Load().open = r.commitIsOpen()
 	return gate
 }
 
-// aim chooses the moment of a fault: mostly a write, and else any. The caller opens the gate.
+// aimAtKafka stops one of the job's requests of that kind. The test's own clients are named kgo.
+func (r *rig) aimAtKafka(key kmsg.Key) *testenv.Gate {
+	r.t.Helper()
+	gate := r.reach(r.kafka.Proxies[0].HoldAt(func(request []byte) bool {
+		// A request starts with its size, its key, its version, its number and its client's id.
+		return len(request) > 17 && kmsg.Key(binary.BigEndian.Uint16(request[4:])) == key && string(request[14:17]) != "kgo"
+	}), "a request to "+key.Name())
+	r.trial.Load().open = r.commitIsOpen()
+	return gate
+}
+
+// aimAtCommit stops a commit at a write to Redis or, if it has one, in its Kafka transaction.
+func (r *rig) aimAtCommit() *testenv.Gate {
+	r.t.Helper()
+	if r.kafkaLog != nil && r.oneIn(2) {
+		return r.aimAtKafka([]kmsg.Key{kmsg.Produce, kmsg.EndTxn}[r.random.IntN(2)])
+	}
+	return r.aimAtWrite()
+}
+
+// aim chooses the moment of a fault: mostly in a commit, and else any. The caller opens the gate.
 func (r *rig) aim() *testenv.Gate {
 	r.t.Helper()
 	if r.random.IntN(5) > 0 {
-		return r.aimAtWrite()
+		return r.aimAtCommit()
 	}
 	gate := r.nodes[0].proxy.HoldAt(func([]byte) bool { return false })
 	r.load.hurry()
@@ -74,14 +101,15 @@ func (r *rig) dawdle(most time.Duration) { time.Sleep(time.Duration(r.random.Int
 
 // A record is what the tests read of the batch log and of the shards' heads.
 type record struct {
-	TxID  int64
-	Epoch struct{ Owner string }
-	Undo  struct{ TxID int64 }
+	TxID    int64
+	Epoch   struct{ Owner string }
+	Undo    struct{ TxID int64 }
+	Streams map[string]map[string]json.RawMessage
 }
 
 func (r *rig) records(name string, on ...*node) (records []record) {
 	r.t.Helper()
-	stored, err := readKeys(r.t.Context(), clients(on), "_trident*:"+name+":chaos:0")
+	stored, err := readKeys(r.t.Context(), clients(on), "_trident*:"+name+":"+r.topology+":0")
 	r.must(err)
 	for _, text := range stored {
 		records = append(records, record{})
@@ -106,5 +134,9 @@ func (r *rig) commitIsOpen() bool {
 	for _, head := range r.records("head", primaries...) {
 		written = max(written, head.Undo.TxID)
 	}
-	return written > r.batchLog(primaries...).TxID
+	if r.kafkaLog == nil {
+		return written > r.batchLog(primaries...).TxID
+	}
+	testenv.Await(r.t, "the batch log", r.kafkaLog.catchUp)
+	return written > r.kafkaLog.last.TxID
 }

@@ -28,7 +28,7 @@ func TestTheHandWrittenLoopIsCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, text := alone.start(t), newText(rand.New(rand.NewPCG(*seed, 0)))
-			load := startLoad(t, s.broker, s.topic, text)
+			load := startLoad(t, s.broker, s.topic, text.input())
 			start := func() *testenv.Program {
 				return testenv.StartProgram(t, []string{"KAFKA=" + s.broker, "TOPIC=" + s.topic, "REDIS=" + s.nodes[0].proxy.Addr}, loop, "words")
 			}
@@ -57,7 +57,7 @@ func TestTheHandWrittenLoopIsCaught(t *testing.T) {
 }
 
 func TestANonTransactionalStateIsCaught(t *testing.T) {
-	r := newRig(t, rand.New(rand.NewPCG(*seed, 0)), testenv.Build(t, "worker"), "opaque/non-transactional", alone.start(t))
+	r, w := startWords(t, rand.New(rand.NewPCG(*seed, 0)), testenv.Build(t, "worker"), "opaque/non-transactional", alone.start(t))
 	r.load.awaitMore(t)
 	if err := r.verify(); err != nil {
 		t.Fatalf("with no fault: %v", err)
@@ -65,7 +65,7 @@ func TestANonTransactionalStateIsCaught(t *testing.T) {
 	// Only a write in the middle of a commit shows part of a batch.
 	testenv.Await(t, "a query to see part of a batch", func(ctx context.Context) error {
 		gate := r.holdWrite(1)
-		_, err := r.query(ctx, r.text.words[partitions:]...)
+		_, err := w.query(ctx, w.text.words[partitions:]...)
 		if errors.Is(err, errWrong) {
 			t.Log(err)
 			return nil

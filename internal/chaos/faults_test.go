@@ -71,28 +71,27 @@ func TestFaults(t *testing.T) {
 		sites.Go(func() {
 			for i, round := range rounds {
 				t.Run(fmt.Sprintf("%s-%d-%s", site.name, i+1, strings.ReplaceAll(round.pair, "/", "-")), func(t *testing.T) {
-					round.play(newRig(t, rand.New(rand.NewPCG(round.seed, 0)), program, round.pair, site.start(t)), &results)
+					r, w := startWords(t, rand.New(rand.NewPCG(round.seed, 0)), program, round.pair, site.start(t))
+					r.awaitProgress()
+					w.keepQuerying()
+					round.play(r, &results, fmt.Sprint("-faults=", *faults))
 				})
 			}
 		})
 	}
 	sites.Wait()
 	fmt.Printf("\n-faults=%d -seed=%d took %v\n\n", *faults, *seed, time.Since(start).Round(time.Second))
-	results.print(os.Stdout)
-	if all := results.total(); all.faults >= 20 && all.open < all.faults/4 {
-		t.Errorf("only %d of %d faults hit an open commit, which proves too little", all.open, all.faults)
-	}
+	results.print(os.Stdout, kinds, pairs)
+	results.requireOpenCommits(t)
 }
 
 // play ends at the first fault that goes wrong. Every key is checked after each, so that no later loss hides an error.
-func (round round) play(r *rig, results *report) {
-	r.awaitProgress()
-	r.keepQuerying()
+func (round round) play(r *rig, results *report, sizeFlag string) {
 	done, start := 0, time.Now()
 	defer func() {
 		if r.t.Failed() && done < len(round.faults) {
-			r.t.Logf("that was fault %d, %q; play the round again with -faults=%d -seed=%d -run '%s$'",
-				done+1, round.faults[done].name, *faults, *seed, r.t.Name())
+			r.t.Logf("that was fault %d, %q; play the round again with %s -seed=%d -run '%s$'",
+				done+1, round.faults[done].name, sizeFlag, *seed, r.t.Name())
 		}
 		r.t.Logf("%d faults in %v, over %d records", done, time.Since(start).Round(time.Second), partitions*r.load.sent.Load())
 	}()

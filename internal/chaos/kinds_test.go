@@ -125,7 +125,11 @@ func rollBack(r *rig) {
 	n := r.nodes[0]
 	r.rewind(n)
 	r.recovers()
-	// The append-only file has both histories now, which a restart would mix.
+	r.rewriteFile(n)
+}
+
+// rewriteFile follows a rollback. The append-only file has both histories then, which a restart would mix.
+func (r *rig) rewriteFile(n *node) {
 	r.do(n, "CONFIG", "SET", "appendonly", "no")
 	r.do(n, "CONFIG", "SET", "appendonly", "yes")
 	testenv.Await(r.t, "a new append-only file", func(ctx context.Context) error {

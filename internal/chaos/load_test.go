@@ -16,45 +16,47 @@ import (
 	"github.com/gotrident/go-trident/internal/testenv"
 )
 
-const (
-	// A burst, of so many records in each partition, has enough distinct words for a commit of three writes.
-	burstRecords = 50
-	burstEvery   = 250 * time.Millisecond
-)
+// An input is what a load writes: bursts of so many records in each partition.
+type input struct {
+	burst  int64
+	every  time.Duration
+	record func(partition int, offset int64) []byte
+}
 
-// A load writes a text to a topic until its test ends. Its producer is idempotent, so it outlasts a broker's restart.
+// A load writes an input to a topic until its test ends. Its producer is idempotent, so it outlasts a broker's restart.
 type load struct {
+	input
 	// sent is the number of records in each partition, with those that are on their way.
 	sent    atomic.Int64
 	running sync.Mutex
 	now     chan struct{}
 }
 
-func startLoad(t *testing.T, broker, topic string, text *text) *load {
-	l, client := &load{now: make(chan struct{}, 1)}, kafkatest.Connect(t, []string{broker})
+func startLoad(t *testing.T, broker, topic string, in input) *load {
+	l, client := &load{input: in, now: make(chan struct{}, 1)}, kafkatest.Connect(t, []string{broker})
 	var producer sync.WaitGroup
 	t.Cleanup(producer.Wait)
 	producer.Go(func() {
-		for ctx, ticks := t.Context(), time.Tick(burstEvery); ; {
+		for ctx, ticks := t.Context(), time.Tick(in.every); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-ticks:
 			case <-l.now:
 			}
-			l.burst(t, ctx, client.Client, topic, text)
+			l.send(t, ctx, client.Client, topic)
 		}
 	})
 	return l
 }
 
-func (l *load) burst(t *testing.T, ctx context.Context, client *kgo.Client, topic string, text *text) {
+func (l *load) send(t *testing.T, ctx context.Context, client *kgo.Client, topic string) {
 	l.running.Lock()
 	defer l.running.Unlock()
-	end := l.sent.Add(burstRecords)
+	end := l.sent.Add(l.burst)
 	for p := range partitions {
-		for offset := end - burstRecords; offset < end; offset++ {
-			record := &kgo.Record{Topic: topic, Partition: int32(p), Value: []byte(text.sentence(p, offset))}
+		for offset := end - l.burst; offset < end; offset++ {
+			record := &kgo.Record{Topic: topic, Partition: int32(p), Value: l.record(p, offset)}
 			client.Produce(ctx, record, func(record *kgo.Record, err error) {
 				if ctx.Err() == nil && (err != nil || record.Offset != offset) {
 					t.Errorf("the load is at fault: record %d of partition %d got offset %d and error %v", offset, p, record.Offset, err)

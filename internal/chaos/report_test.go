@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"text/tabwriter"
 	"time"
 )
@@ -74,8 +75,14 @@ func (r *report) sum(of func(*trial) bool) (sum row) {
 
 func (r *report) total() row { return r.sum(func(*trial) bool { return true }) }
 
+func (r *report) requireOpenCommits(t *testing.T) {
+	if all := r.total(); all.faults >= 20 && all.open < all.faults/4 {
+		t.Errorf("only %d of %d faults hit an open commit, which proves too little", all.open, all.faults)
+	}
+}
+
 // print writes a table in Markdown.
-func (r *report) print(w io.Writer) {
+func (r *report) print(w io.Writer, kinds []*kind, pairs []string) {
 	table := tabwriter.NewWriter(w, 0, 0, 1, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintln(table, "| Fault\t| Faults\t| Recovered unaided\t| Stopped, restored\t| Wrong\t| Failed\t| In an open commit\t| Median recovery, s\t| Longest, s\t| Queries checked\t|")

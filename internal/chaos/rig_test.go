@@ -4,13 +4,11 @@ package chaos
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,22 +17,28 @@ import (
 	"github.com/gotrident/go-trident/internal/testenv"
 )
 
-const (
-	queryEvery = 50 * time.Millisecond
-	queryWords = 200
-	// One query in so many asks for every word, which takes several reads of each state.
-	fullQueryOdds = 25
-)
+// A workload is what the tests know of one program: how to start it, and what it must have made of its input.
+type workload interface {
+	// flags are those beyond -kafka and -topic.
+	flags(drpcAddr string) []string
+	// committed says how far the job has read.
+	committed(context.Context) (prefix, error)
+	// peek checks a query while a commit is held up.
+	peek(context.Context) error
+	// check waits until every result is that of the prefix.
+	check(context.Context, prefix) error
+}
 
 // A rig is one job on its servers, under load and under queries.
 type rig struct {
 	*servers
-	t       *testing.T
-	random  *rand.Rand
-	program string
-	pair    string
-	text    *text
-	load    *load
+	t        *testing.T
+	random   *rand.Rand
+	program  string
+	topology string
+	work     workload
+	load     *load
+	kafkaLog *kafkaLog // nil if the batch log is in Redis
 
 	worker atomic.Pointer[worker] // the one that gets the queries
 	trial  atomic.Pointer[trial]  // the fault under way
@@ -46,27 +50,18 @@ type worker struct {
 	client *drpc.Client
 }
 
-func newRig(t *testing.T, random *rand.Rand, program, pair string, on *servers) *rig {
-	r := &rig{servers: on, t: t, random: random, program: program, pair: pair, text: newText(random)}
-	r.load = startLoad(t, on.broker, on.topic, r.text)
+// run starts the load and the first worker.
+func (r *rig) run(work workload, in input) {
+	r.work, r.load = work, startLoad(r.t, r.broker, r.topic, in)
 	r.trial.Store(new(trial))
 	r.start()
-	return r
 }
 
 // start starts a worker, and sends the queries there.
 func (r *rig) start(flags ...string) *worker {
-	proxies := map[string]string{}
-	for _, n := range r.nodes {
-		proxies[n.Addr] = n.proxy.Addr
-	}
-	encoded, err := json.Marshal(proxies)
-	r.must(err)
 	addr := testenv.FreeAddr(r.t)
-	w := &worker{client: drpc.NewClient(addr), Program: testenv.StartProgram(r.t, nil, r.program, slices.Concat(r.workerFlags, flags, []string{
-		"-kafka", r.broker, "-topic", r.topic, "-proxies", string(encoded), "-drpc", addr, "-pair", r.pair,
-		fmt.Sprint("-cache=", r.random.IntN(4) > 0),
-	})...)}
+	flags = slices.Concat([]string{"-kafka", r.broker, "-topic", r.topic}, r.work.flags(addr), flags)
+	w := &worker{testenv.StartProgram(r.t, nil, r.program, flags...), drpc.NewClient(addr)}
 	r.t.Cleanup(func() { w.client.Close() })
 	r.worker.Store(w)
 	return w
@@ -78,7 +73,7 @@ func (r *rig) startSuccessor() *worker {
 	if r.oneIn(2) {
 		return r.start()
 	}
-	return r.start(fmt.Sprint("-batch=", 2*burstRecords+r.random.IntN(burstRecords)))
+	return r.start(fmt.Sprint("-batch=", 2*r.load.burst+r.random.Int64N(r.load.burst)))
 }
 
 func (r *rig) must(err error) {
@@ -96,45 +91,11 @@ func (r *rig) judge(err error) error {
 	return err
 }
 
-// query checks one reply. It may be called from any goroutine.
-func (r *rig) query(ctx context.Context, words ...string) (prefix, error) {
-	words = append(r.text.markers(), words...)
-	reply, err := r.worker.Load().client.Execute(ctx, "both", strings.Join(words, " "))
-	if err != nil {
-		return prefix{}, err
-	}
-	if len(words) > partitions {
-		r.trial.Load().queries.Add(1)
-	}
-	read, err := checkReply(reply, words, r.text, r.load.sent.Load())
-	return read, r.judge(err)
-}
-
-// keepQuerying goes on until the test ends. A query may fail in a fault, but may never be wrong.
-func (r *rig) keepQuerying() {
-	random := rand.New(rand.NewPCG(r.random.Uint64(), 0))
-	var querier sync.WaitGroup
-	r.t.Cleanup(querier.Wait)
-	querier.Go(func() {
-		for ticks := time.Tick(queryEvery); r.t.Context().Err() == nil; <-ticks {
-			words := r.text.sample(random, queryWords)
-			if random.IntN(fullQueryOdds) == 0 {
-				words = r.text.words[partitions:]
-			}
-			ctx, cancel := context.WithTimeout(r.t.Context(), time.Second)
-			if _, err := r.query(ctx, words...); errors.Is(err, errWrong) {
-				r.t.Error(err)
-			}
-			cancel()
-		}
-	})
-}
-
 // progress makes a check that passes once the job has committed records that are not yet written.
 func (r *rig) progress() func(context.Context) error {
 	before := r.load.hurry()
 	return func(ctx context.Context) error {
-		read, err := r.query(ctx)
+		read, err := r.work.committed(ctx)
 		if errors.Is(err, errWrong) {
 			r.t.Fatal(err)
 		}
@@ -186,7 +147,7 @@ func (r *rig) endsWith(w *worker, texts ...string) {
 // verify stops the load for a moment, and checks every key.
 func (r *rig) verify() (err error) {
 	r.load.still(func(all prefix) {
-		err = r.judge(checkStored(r.t.Context(), clients(r.primaries()), r.text, all, "counts", "letters"))
+		err = r.judge(r.work.check(r.t.Context(), all))
 	})
 	return err
 }

@@ -39,8 +39,7 @@ const debugOption = "--enable-debug-command"
 
 var (
 	alone = &site{"alone", func(t *testing.T) *servers {
-		// A small file keeps restarts short.
-		server := testenv.StartRedis(t, debugOption, "local", "--appendonly", "yes", "--auto-aof-rewrite-min-size", "16mb")
+		server := startDurableRedis(t)
 		return newServers(t, nil, []string{server.Addr}, server)
 	}}
 	sentinel = &site{"sentinel", func(t *testing.T) *servers {
@@ -54,12 +53,24 @@ var (
 		return newServers(t, nil, c.Addrs(), c.Primaries...)
 	}}
 	ownBroker = &site{"broker", func(t *testing.T) *servers {
-		// A killed broker cannot register again until its session has run out.
-		kafka := testenv.StartKafka(t, testenv.KafkaOptions{Config: []string{"broker.session.timeout.ms=3000"}})
 		server := testenv.StartRedis(t)
-		return newServers(t, kafka, []string{server.Addr}, server)
+		return newServers(t, startBroker(t, false), []string{server.Addr}, server)
+	}}
+	proxiedBroker = &site{"proxied", func(t *testing.T) *servers {
+		server := startDurableRedis(t)
+		return newServers(t, startBroker(t, true), []string{server.Addr}, server)
 	}}
 )
+
+func startDurableRedis(t *testing.T) *testenv.Server {
+	// A small file keeps restarts short.
+	return testenv.StartRedis(t, debugOption, "local", "--appendonly", "yes", "--auto-aof-rewrite-min-size", "16mb")
+}
+
+func startBroker(t *testing.T, proxied bool) *testenv.Kafka {
+	// A killed broker cannot register again until its session has run out.
+	return testenv.StartKafka(t, testenv.KafkaOptions{Proxied: proxied, Config: []string{"broker.session.timeout.ms=3000"}})
+}
 
 func newServers(t *testing.T, kafka *testenv.Kafka, entry []string, nodes ...*testenv.Server) *servers {
 	s := &servers{kafka: kafka, workerFlags: []string{"-redis", strings.Join(entry, ",")}}

@@ -24,7 +24,8 @@ type Fix func(Letter) (record []byte, feed bool)
 // How far it has fed commits with the job, so no letter is fed twice, however often the program starts with the same
 // number. With 0 it feeds none. Once a stream has fed a letter, it must keep this wrapper.
 //
-// A record goes into the spout's first field, which must be a string or bytes. Its other fields are null.
+// The spout's records must be text, as [trident.DeadRecord] defines it. Its other fields, such as a Kafka key, are null
+// for a letter.
 func FeedBack(stream string, spout spouts.Spout, state states.Map, through int64, fix Fix) (string, spouts.Spout) {
 	if spout == nil {
 		return stream, nil // Building the plan reports it.
@@ -60,8 +61,8 @@ func (f *feeder) Info() spouts.Info {
 	for i := 1; i < len(info.Fields); i++ {
 		info.Fields[i].Nullable = true
 	}
-	if info.Err == nil && (len(info.Fields) == 0 || !isText(info.Fields[0].Type)) {
-		info.Err = fmt.Errorf("FeedBack needs a spout whose first field is a string or bytes, and %s has %v", info.Name, info.Fields)
+	if info.Err == nil && !readsText(info) {
+		info.Err = fmt.Errorf("FeedBack needs a spout whose records are text, such as Kafka values or lines, and %s has %v", info.Name, info.Fields)
 	}
 	if f.through < 0 {
 		info.Err = errors.Join(info.Err, fmt.Errorf("FeedBack was given the number %d: give a letter's, or 0 for none", f.through))
@@ -70,7 +71,12 @@ func (f *feeder) Info() spouts.Info {
 	return info
 }
 
-func isText(t reflect.Type) bool {
+// readsText reports whether a letter's record is the spout's first field, and not a JSON object of them all.
+func readsText(info spouts.Info) bool {
+	if len(info.Fields) == 0 || len(info.Fields) > 1 && !info.Borrows {
+		return false
+	}
+	t := info.Fields[0].Type
 	return t.Kind() == reflect.String || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
 }
 

@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"context"
+	"strings"
 
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/states"
@@ -36,7 +37,9 @@ type filing struct {
 }
 
 func file(_ context.Context, r row, emit func(filing)) error {
-	e := entry{Number: r.Earlier + 1, Stream: r.Stream, Place: r.Place, Error: r.Error, Late: r.Late}
+	// An error may quote any bytes of its record, and a state stores no string that is not UTF-8.
+	place, cause := strings.ToValidUTF8(r.Place, "\ufffd"), strings.ToValidUTF8(r.Error, "\ufffd")
+	e := entry{Number: r.Earlier + 1, Stream: r.Stream, Place: place, Error: cause, Late: r.Late}
 	if r.Record != nil {
 		e.setRecord(*r.Record)
 	}

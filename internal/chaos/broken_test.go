@@ -1,0 +1,101 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/gotrident/go-trident/internal/testenv"
+)
+
+// TestBrokenProgramsAreCaught shows that the programs' checks can fail. Each variant is right until a fault strikes.
+func TestBrokenProgramsAreCaught(t *testing.T) {
+	killInCommit := func(r *rig) {
+		r.holdWrite(1)
+		r.worker.Load().Kill()
+		r.nodes[0].proxy.Cut() // The rest of the batch never arrives.
+		r.start()
+		r.awaitProgress()
+	}
+	metering := func(r *rig) { startMetering(r) }
+	for _, c := range []struct {
+		name, program string
+		patch         patch
+		site          *site
+		start, strike func(*rig)
+		says          string
+	}{
+		{
+			"ids outlive a failed batch", "metering",
+			patch{"examples/metering/meter.go", `states.Opaque, "usage-ids"`, `states.NonTransactional, "usage-ids"`},
+			alone, metering, killInCommit, "thousandths",
+		},
+		{
+			"a feed-back forgets its position", "metering",
+			patch{"trident/deadletter/feedback.go", "return at.Fed, nil", "return 0, nil"},
+			alone, metering, killInFeedBack, "the newest letter",
+		},
+		{
+			"windows outlive a failed batch", "velocity",
+			patch{"examples/velocity/rule.go", `states.Opaque, "spending"`, `states.NonTransactional, "spending"`},
+			proxiedBroker, func(r *rig) { startVelocity(r, kgo.ReadCommitted()) }, killBeforeEnd, "spending:",
+		},
+		{
+			"the consumer reads uncommitted", "velocity", patch{},
+			proxiedBroker, func(r *rig) { startVelocity(r, kgo.ReadUncommitted()) }, killBeforeEnd, "came twice",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := &rig{t: t, random: rand.New(rand.NewPCG(*seed, 0)), program: c.patch.build(t, c.program), servers: c.site.start(t)}
+			c.start(r)
+			r.warmUp()
+			var err error
+			for try := 0; try < 10 && err == nil; try++ {
+				c.strike(r)
+				err = r.verify()
+			}
+			if !errors.Is(err, errWrong) || !strings.Contains(err.Error(), c.says) {
+				t.Fatalf("the check gives %v, want a wrong count with %q", err, c.says)
+			}
+			t.Log(err)
+		})
+	}
+}
+
+// A patch replaces text that stands once in a file of the module.
+type patch struct{ file, old, new string }
+
+func (p patch) build(t *testing.T, example string) string {
+	t.Helper()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if p.file != "" {
+		original, err := filepath.Abs(filepath.Join("..", "..", p.file))
+		must(err)
+		source, err := os.ReadFile(original)
+		must(err)
+		if n := strings.Count(string(source), p.old); n != 1 {
+			t.Fatalf("the patch no longer applies: %s has %q %d times", p.file, p.old, n)
+		}
+		dir := t.TempDir()
+		patched, list := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json")
+		overlay, err := json.Marshal(map[string]map[string]string{"Replace": {original: patched}})
+		must(err)
+		must(os.WriteFile(patched, []byte(strings.Replace(string(source), p.old, p.new, 1)), 0o600))
+		must(os.WriteFile(list, overlay, 0o600))
+		t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -overlay="+list)
+	}
+	return testenv.Build(t, "../../examples/"+example)
+}
