@@ -174,7 +174,7 @@ func at(offset int) Streams {
 }
 
 func shapeOf(m states.Map) Shape {
-	return Shape{m.Settings().Kind.String(), []KeyField{{"word", "string"}}, "integer", m.Store().Info().Shards}
+	return Shape{Kind: m.Settings().Kind.String(), Key: []KeyField{{"word", "string"}}, Value: "integer", Shards: m.Store().Info().Shards}
 }
 
 func config(log states.Store, maps ...states.Map) Config {

@@ -162,16 +162,17 @@ func (w *world) strike() bool {
 }
 
 func (w *world) strikeStore() bool {
-	moments := w.moments()
-	if len(moments) == 0 {
+	if !slices.ContainsFunc(w.journal, func(c change) bool { return c.write != w.journal[0].write }) {
 		return false
 	}
+	var moments []int
 	moment := func() int {
+		moments = w.moments()
 		return moments[len(moments)-1-w.rand.IntN(min(len(moments), oneOf(w.rand, 2, 6, 100)))]
 	}
-	switch takeOver := w.lastTakeOver(); {
-	case takeOver > 0 && w.chance(lostTakeOver):
-		w.rollBackAll(lostTakeOver, takeOver)
+	switch {
+	case w.chance(lostTakeOver) && w.lastTakeOver() > 0:
+		w.rollBackAll(lostTakeOver, w.lastTakeOver())
 	case w.chance(rolledBackTogether):
 		w.rollBackAll(rolledBackTogether, moment())
 	case w.mayBeLost && w.rand.IntN(10) > 0:

@@ -93,16 +93,16 @@ func (w *world) result(name string) states.Map {
 	return states.NewMap(w.handle(w.GlobalStore), w.Kinds[len(w.Kinds)-1], name, states.WithCache(w.CacheBytes))
 }
 
-// addFeatures builds what model describes.
-func (w *world) addFeatures(top *trident.Topology, rows *trident.Stream, sums *trident.State) {
+// addFeatures builds what model describes. It returns the weights of the closed windows, or nil if there are no windows.
+func (w *world) addFeatures(top *trident.Topology, rows *trident.Stream, sums *trident.State) (closed *trident.Stream) {
 	if w.Windows != "" {
 		window := map[string]ops.Window{
 			"tumbling": ops.Tumbling(windowSize * time.Millisecond),
 			"sliding":  ops.Sliding(windowSize*time.Millisecond, slide*time.Millisecond),
 			"session":  ops.Session(gap * time.Millisecond),
 		}[w.Windows]
-		rows.GroupBy(wordID).Window(window).KeepFor(w.Keep).PersistAggregate(w.state("windows"), ops.Sum(weight, sum)).
-			Closed().GroupBy(wordID, ops.WindowStart, ops.WindowEnd).PersistAggregate(w.result("closed"), ops.Sum(sum, total))
+		closed = rows.GroupBy(wordID).Window(window).KeepFor(w.Keep).PersistAggregate(w.state("windows"), ops.Sum(weight, weight)).Closed()
+		closed.GroupBy(wordID, ops.WindowStart, ops.WindowEnd).PersistAggregate(w.result("closed"), ops.Sum(weight, total))
 	}
 	if w.Number {
 		rows.Number("rows", number).Window(ops.TumblingCount(rowsPerWindow)).KeepFor(time.Millisecond).
@@ -126,4 +126,5 @@ func (w *world) addFeatures(top *trident.Topology, rows *trident.Stream, sums *t
 	if w.Publishing {
 		rows.Publish(w.outbox.sink())
 	}
+	return closed
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,7 +41,7 @@ func (w *world) newJob() *trident.Job {
 	top := trident.NewTopology("sim")
 	rows := w.rows(top)
 	sums := rows.Each(spell).GroupBy(word).PersistAggregate(w.state("sums"), ops.Sum(weight, sum))
-	w.addFeatures(top, rows, sums)
+	closed := w.addFeatures(top, rows, sums)
 	var global *trident.State
 	if len(w.Kinds) == 2 {
 		global = rows.PersistAggregate(w.result("total"), ops.Sum(weight, total))
@@ -49,7 +50,7 @@ func (w *world) newJob() *trident.Job {
 	if w.Committer {
 		top.NewBolt("outside", 1, ops.Committer(func(task ops.Task) ops.BatchBolt[weighed, struct{}] {
 			return &committer{world: w, txid: task.TxID}
-		}), rows.GlobalGrouping())
+		}), cmp.Or(closed, rows).GlobalGrouping())
 	}
 
 	query := top.NewDRPCStream("all").Each(ops.FlatMap(trident.Args, wordID, func(string) []int {

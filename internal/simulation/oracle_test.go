@@ -156,7 +156,11 @@ func (w *world) judgeEnd() {
 	last := w.commits[len(w.commits)-1]
 	w.judgeFeatures(wrongCount, "at the end", place{ends, last.watermark, w.CloseAtEnd}, true)
 	// A log that has gone back gives its txids out again, for other batches, and nothing undoes a committer.
-	if total := want[len(w.words)]; w.Committer && w.rollbacks == 0 && w.outside.total != total {
+	total := want[len(w.words)]
+	if w.Windows != "" {
+		total = w.closedTotal()
+	}
+	if w.Committer && w.rollbacks == 0 && w.outside.total != total {
 		w.fail(wrongCount, "the committer holds %o, want %o", w.outside.total, total)
 	}
 }
@@ -173,6 +177,18 @@ func (w *world) judgeKeys(v verdict, when string, want values) {
 	if !w.agrees(got, want) {
 		w.fail(v, "%s the stores hold %v, want %v", when, got, want[:len(got)])
 	}
+}
+
+// closedTotal adds up the state of closed windows.
+func (w *world) closedTotal() (total int64) {
+	for _, shard := range w.stores[w.GlobalStore].shards {
+		for key := range shard.items {
+			if key.Space == "closed" {
+				total += w.stored(w.GlobalStore, states.Transactional, key)
+			}
+		}
+	}
+	return total
 }
 
 func (w *world) stored(store int, kind states.Kind, key states.Key) (value int64) {

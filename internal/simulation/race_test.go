@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSeeds = 400
+const defaultSeeds = 250

@@ -26,7 +26,8 @@ type scenario struct {
 	LongKeys    bool
 	Queried     bool // while it runs, and not only at the end
 	GlobalFirst bool // in the DRPC function
-	// Committer adds a total that is kept outside the ledger, by Storm's rule alone.
+	// Committer adds a total that is kept outside the ledger, by Storm's rule alone. With windows it is that of the
+	// closed ones, so a replay must close the same.
 	Committer bool
 	features
 
@@ -103,7 +104,7 @@ func newScenario(r *rand.Rand) scenario {
 	}
 	// Without atomic writes, a straggler is harmless only if it writes what the retry will, and no key is ever purged.
 	s.Stragglers = s.Atomic || replays && !s.any() && s.exact() && r.IntN(2) == 0
-	s.Committer = replays && r.IntN(3) == 0
+	s.Committer = replays && (r.IntN(3) == 0 || s.Windows != "")
 	s.chooseFaults(r)
 	s.chooseInput(r)
 	return s

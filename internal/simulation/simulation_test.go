@@ -27,7 +27,7 @@ var (
 
 // A seed keeps almost nothing, so at the default pace the collector would run every few seeds.
 func TestMain(m *testing.M) {
-	debug.SetGCPercent(1000)
+	debug.SetGCPercent(400)
 	m.Run()
 }
 
