@@ -22,9 +22,10 @@ func TestBrokenProgramsAreCaught(t *testing.T) {
 		r.holdWrite(1)
 		r.worker.Load().Kill()
 		r.nodes[0].proxy.Cut() // The rest of the batch never arrives.
-		r.start()
+		r.start("-batch=100")
 		r.awaitProgress()
 	}
+	noUndo := patch{"internal/ledger/undo.go", "if entry.TxID != s.head.Undo.TxID {", "if true {"}
 	metering := func(r *rig) { startMetering(r) }
 	for _, c := range []struct {
 		name, program string
@@ -35,7 +36,7 @@ func TestBrokenProgramsAreCaught(t *testing.T) {
 	}{
 		{
 			"ids outlive a failed batch", "metering",
-			patch{"examples/metering/meter.go", `states.Opaque, "usage-ids"`, `states.NonTransactional, "usage-ids"`},
+			noUndo,
 			alone, metering, killInCommit, "thousandths",
 		},
 		{
@@ -45,8 +46,8 @@ func TestBrokenProgramsAreCaught(t *testing.T) {
 		},
 		{
 			"windows outlive a failed batch", "velocity",
-			patch{"examples/velocity/rule.go", `states.Opaque, "spending"`, `states.NonTransactional, "spending"`},
-			proxiedBroker, func(r *rig) { startVelocity(r, kgo.ReadCommitted()) }, killBeforeEnd, "spending:",
+			noUndo,
+			proxiedBroker, func(r *rig) { startVelocity(r, kgo.ReadCommitted()) }, killInCommit, "spending:",
 		},
 		{
 			"the consumer reads uncommitted", "velocity", patch{},

@@ -114,10 +114,7 @@ func readValues[V any](ctx context.Context, r *rig, state string) (map[string]V,
 	for key, text := range stored {
 		var entry [2]json.RawMessage
 		var value *V
-		if json.Unmarshal([]byte(text), &entry) != nil {
-			entry[1] = json.RawMessage(text) // A broken variant's state is non-transactional.
-		}
-		if err := json.Unmarshal(entry[1], &value); err != nil {
+		if json.Unmarshal([]byte(text), &entry) != nil || json.Unmarshal(entry[1], &value) != nil {
 			return nil, fmt.Errorf("%w: %s holds %q", errWrong, key, text)
 		}
 		if value != nil {

@@ -43,7 +43,7 @@ func startMetering(r *rig) *metering {
 		},
 	}}
 	r.topology = "metering"
-	r.run(m, m.events.input())
+	r.run(m, m.input())
 	return m
 }
 

@@ -3,9 +3,9 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -43,10 +43,10 @@ func (t *tail) catchUp(ctx context.Context) error {
 			fetches := t.client.PollFetches(ctx)
 			for record := range fetches.RecordsAll() {
 				if t.next[record.Partition] = record.Offset + 1; !record.Attrs.IsControl() {
-					err = errors.Join(err, t.see(record))
+					err = cmp.Or(err, t.see(record))
 				}
 			}
-			err = errors.Join(err, fetches.Err())
+			err = cmp.Or(err, fetches.Err())
 		}
 		if err != nil {
 			return err

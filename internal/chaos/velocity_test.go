@@ -51,7 +51,7 @@ func startVelocity(r *rig, level kgo.IsolationLevel) *velocity {
 	const alertPartitions = 2
 	v.alerts = newTail(r.t, r.broker, r.kafka.Topic(r.t, alertPartitions), alertPartitions, level, v.receive)
 	r.topology, r.kafkaLog = "velocity", newKafkaLog(r.t, r.broker)
-	r.run(v, v.events.input())
+	r.run(v, v.input())
 	return v
 }
 

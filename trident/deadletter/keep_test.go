@@ -82,6 +82,23 @@ func TestListIsPagedAndNeedsNoScan(t *testing.T) {
 	}
 }
 
+type withoutUndo struct{ states.Store }
+
+func (withoutUndo) Info() states.StoreInfo { return states.StoreInfo{Name: "slate", Shards: 1} }
+
+func TestKeepRefusesAStateThatCouldLoseALetter(t *testing.T) {
+	for want, state := range map[string]states.Map{
+		`slate could not undo a failed batch of the dead letters in "letters"`: states.NewMap(withoutUndo{new(states.Memory)}, states.Opaque, "letters"),
+		"store": {},
+	} {
+		j := newJob(t, "job", new(states.Memory), states.Opaque)
+		j.letters = state
+		if err := j.run(t.Context(), singly("!a"), 0, nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestListRefusesAnotherState(t *testing.T) {
 	j := newJob(t, "job", new(states.Memory), states.Opaque)
 	j.mustRun(singly("a"), 0, nil)
