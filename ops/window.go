@@ -34,31 +34,31 @@ type Window struct {
 const maxOverlap = 10_000
 
 // Tumbling windows have one size, and follow each other from the Unix epoch on.
-func Tumbling(size time.Duration) Window {
-	w := Sliding(size, size)
-	w.Name = fmt.Sprintf("tumbling %v", size)
-	return w
-}
+func Tumbling(size time.Duration) Window { return timed(fmt.Sprintf("tumbling %v", size), size, size) }
 
 // Sliding windows have one size, and one starts at every multiple of slide. A row is in about size/slide of them.
 func Sliding(size, slide time.Duration) Window {
-	w := regular(fmt.Sprintf("sliding %v every %v", size, slide), size.Milliseconds(), slide.Milliseconds(), 0)
+	return timed(fmt.Sprintf("sliding %v every %v", size, slide), size, slide)
+}
+
+func timed(name string, size, slide time.Duration) Window {
+	w := regular(name, size.Milliseconds(), slide.Milliseconds(), 0)
 	if size%time.Millisecond != 0 || slide%time.Millisecond != 0 {
-		w.Err = fmt.Errorf("%v or %v is no whole number of milliseconds: give a time.Duration such as 10*time.Second", size, slide)
+		w.Err = fmt.Errorf("%s is not in whole milliseconds: give a time.Duration such as 10*time.Second", name)
 	}
 	return w
 }
 
 // TumblingCount windows have so many rows each.
-func TumblingCount(rows int64) Window {
-	w := SlidingCount(rows, rows)
-	w.Name = fmt.Sprintf("tumbling %d rows", rows)
-	return w
-}
+func TumblingCount(rows int64) Window { return counted(fmt.Sprintf("tumbling %d rows", rows), rows, rows) }
 
 // SlidingCount windows have so many rows each, and one ends after every slide rows. The first ones have fewer.
 func SlidingCount(rows, slide int64) Window {
-	w := regular(fmt.Sprintf("sliding %d rows every %d", rows, slide), rows, slide, -rows)
+	return counted(fmt.Sprintf("sliding %d rows every %d", rows, slide), rows, slide)
+}
+
+func counted(name string, rows, slide int64) Window {
+	w := regular(name, rows, slide, -rows)
 	w.ByCount = true
 	return w
 }
@@ -70,8 +70,10 @@ func regular(name string, size, slide, origin int64) Window {
 		End:   func(start int64) int64 { return start + size },
 	}
 	switch {
-	case slide < 1 || size < slide || size > 1<<53:
-		w.Err = fmt.Errorf("%s: the size and the slide must be positive, and the slide no longer than the size", name)
+	case size < 1 || size > 1<<53:
+		w.Err = fmt.Errorf("%s: the size must be positive, and at most 2^53", name)
+	case slide < 1 || size < slide:
+		w.Err = fmt.Errorf("%s: the slide must be positive, and no longer than the size", name)
 	case size/slide > maxOverlap:
 		w.Err = fmt.Errorf("%s puts each row in more than %d windows: slide further", name, maxOverlap)
 	}

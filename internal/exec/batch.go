@@ -155,6 +155,9 @@ func (t *term) commit(b *batch) (err error) {
 	defer catch(&err)
 	t.ledger.Begin()
 	if t.program.commits {
+		if _, err := t.bad.with(b, t.program.badShare); err != nil { // No committer may take a batch that is known to be refused.
+			return err
+		}
 		if err := t.ledger.Prepare(b.ctx, b.open); err != nil {
 			return err
 		}

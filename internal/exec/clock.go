@@ -183,11 +183,15 @@ const watchEvery = 250 * time.Millisecond
 // nextTick says how long to wait before asking again whether a batch with no input has work: a window to close, or keys
 // to expire. That is 0 if it has now, and negative if only input can give it any. No batch may be open before it.
 func (t *term) nextTick() time.Duration {
-	waits := []time.Duration{}
+	event := t.withWatermark(t.clocks.event)
+	if event.Ended != t.clocks.event.Ended {
+		return 0
+	}
+	var waits []time.Duration
 	for name, d := range t.clocks.due {
 		switch next := min(d.Close, d.Expire); name {
 		case eventName:
-			if c := t.withWatermark(t.clocks.event); next <= c.Watermark || c.Ended && d.Close != never {
+			if next <= event.Watermark || event.Ended && d.Close != never {
 				return 0
 			}
 			if slices.ContainsFunc(t.streams, func(s *stream) bool { return s.timing != nil && s.watched }) {

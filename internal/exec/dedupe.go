@@ -57,7 +57,9 @@ func (d *dedupe) keepFirst(_ context.Context, call *ops.Call) error {
 		}
 		d.encoded = strconv.AppendInt(d.encoded[:0], t.UnixMilli(), 10)
 		d.seen.put(ids[row], d.seen.stored[row], d.times[row], d.encoded)
-		d.list(ids[row], t.UnixMilli()+d.node.Keep.Milliseconds())
+		if d.times[row] == nil { // An id that is still stored is still listed, and expire lists it anew.
+			d.list(ids[row], t.UnixMilli()+d.node.Keep.Milliseconds())
+		}
 		call.From = append(call.From, int32(row))
 	}
 	return nil

@@ -21,14 +21,18 @@ const linger = 5 * time.Millisecond
 //
 // A batch ends when every stream has given it all that it may, at its limit of bytes or time, or once it has caught
 // up with the input and could commit at once. So it is large under a backlog or behind a slow store, and else small.
-func (t *term) fill(b *batch) error {
+func (t *term) fill(b *batch) (err error) {
 	select { // With clocks, the batch before has the streams until it has moved the watermark.
 	case <-b.previousTimed:
 	case <-b.ctx.Done():
 		return context.Cause(b.ctx)
 	}
 	from := t.positions()
-	defer func() { t.seal(b, from) }()
+	defer func() {
+		if err == nil || !t.joins { // Half a fill may have one side of a join, and its replay would part the sides for good.
+			t.seal(b, from)
+		}
+	}()
 	if b.open != nil {
 		return t.replay(b)
 	}
@@ -71,13 +75,22 @@ func (t *term) fill(b *batch) error {
 				lingering, deadline = time.After(linger), time.After(t.cfg.BatchDelay)
 			}
 		}
-		if b.kept+b.memory.bytes.Load() >= int64(t.cfg.BatchBytes) {
+		if b.kept+b.memory.bytes.Load() >= int64(t.cfg.BatchBytes) && !t.awaitSides() {
 			return nil
 		}
 		if b.begun && lingering == nil && t.caughtUp(previous == nil) {
 			return nil
 		}
 	}
+}
+
+// awaitSides lets only those streams go on that cut their own batches and owe one to a join, and reports whether any do.
+func (t *term) awaitSides() (some bool) {
+	for _, s := range t.streams {
+		s.full = s.full || !t.joins || !s.cuts
+		some = some || !s.full && !s.ended
+	}
+	return some
 }
 
 // caughtUp reports whether there is no point in waiting for more.
@@ -126,6 +139,9 @@ func (t *term) take(b *batch, r run) error {
 	for _, piece := range r.pieces {
 		if piece.End != nil {
 			s.at[piece.Partition], s.lastEnds[piece.Partition] = piece.End, piece.End
+		}
+		if s.timing != nil {
+			s.heard[piece.Partition] = time.Now()
 		}
 		b.kept += int64(piece.Kept)
 		s.taken += piece.Records

@@ -25,8 +25,10 @@ type index struct {
 	writes          map[string][]byte // by the batch at work
 	trash           map[string]bool
 	closes, expires agenda
-	// added is the number of keys that the batch at work has listed.
+	// added is about the number of keys that the batch at work lists.
 	added int
+	// firstNew has, by bucket id, the first page that the batch at work has made.
+	firstNew map[int64]int
 }
 
 type directory struct {
@@ -72,7 +74,7 @@ const (
 
 func newIndex(w *worker, of *state) *index {
 	return &index{
-		staging: staging{state: of.index, worker: w}, writes: map[string][]byte{}, trash: map[string]bool{},
+		staging: staging{state: of.index, worker: w}, writes: map[string][]byte{}, trash: map[string]bool{}, firstNew: map[int64]int{},
 		closes: agenda{pending: map[int64]*pages{}}, expires: agenda{pending: map[int64]*pages{}},
 	}
 }
@@ -92,20 +94,21 @@ func (x *index) add(a *agenda, due int64, key string) {
 
 // read decodes entries, with the batch's own writes. One that is absent gives the zero value.
 func read[T any](x *index, keys ...string) ([]T, error) {
-	values, err := x.values(nil, keys)
+	values, err := x.values(nil, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return x.writes[key] != nil }))
 	if err != nil {
 		return nil, err
 	}
 	entries := make([]T, len(keys))
-	for i, value := range values {
-		if written, ok := x.writes[keys[i]]; ok {
-			value = written
+	for i, key := range keys {
+		value := x.writes[key]
+		if value == nil {
+			value, values = values[0], values[1:]
 		}
 		if value == nil {
 			continue
 		}
 		if err := json.Unmarshal(value, &entries[i]); err != nil {
-			return nil, ledger.BadValue(x.name, keys[i], err)
+			return nil, ledger.BadValue(x.name, key, err)
 		}
 	}
 	return entries, nil
@@ -159,6 +162,7 @@ func (x *index) settle(a *agenda) error {
 			continue
 		}
 		start := 0
+		x.firstNew[b.ID] = b.Pages
 		for _, end := range slices.Compact(append(p.ends, len(p.data))) {
 			write(x, b.page(b.Pages), p.data[start:end])
 			start, b.Pages, b.Tail = end, b.Pages+1, (p.keys-1)%pageKeys+1
@@ -184,9 +188,15 @@ func (x *index) readPages(b bucket, from, to int) ([][]byte, error) {
 
 // take hands over the keys that are due by now, some thousands at a time. It leaves the rest of a great number to
 // later batches, but takes more than this batch has added, so that it keeps up.
+//
+// It never stops amid the batch's own pages. Their order is that of the workers, and a replay must take the same keys.
 func (x *index) take(a *agenda, now int64, deal func(keys []string, due int64) error) error {
-	for left := max(leastDue, 2*x.added); left > 0 && a.next() <= now && len(*a.buckets) > 0; {
+	for left := max(leastDue, 2*x.added); a.next() <= now && len(*a.buckets) > 0; {
 		b := &(*a.buckets)[0]
+		firstNew, grown := x.firstNew[b.ID]
+		if left <= 0 && (!grown || b.Read <= firstNew) {
+			break
+		}
 		until := min(b.Pages, b.Read+ledger.MaxKeys/pageKeys)
 		found, err := x.readPages(*b, b.Read, until)
 		if err != nil {
@@ -201,12 +211,16 @@ func (x *index) take(a *agenda, now int64, deal func(keys []string, due int64) e
 				}
 				keys, page = append(keys, keytable.View(page[n:][:size])), page[n+int(size):]
 			}
-			x.drop(b.page(b.Read))
+			if grown && b.Read >= firstNew {
+				delete(x.writes, b.page(b.Read)) // It need never be stored.
+			} else {
+				x.drop(b.page(b.Read))
+			}
 			b.Read++
 		}
 		due := b.Due
 		if x.changed, left = true, left-len(keys); b.Read == b.Pages {
-			*a.buckets = slices.Delete(*a.buckets, 0, 1)
+			*a.buckets = (*a.buckets)[1:]
 		}
 		if err := deal(keys, due); err != nil {
 			return err
@@ -250,6 +264,7 @@ func (x *index) flush(clock *reading) error {
 	}
 	clear(x.writes)
 	clear(x.trash)
+	clear(x.firstNew)
 	x.changed, x.added = false, 0
 	clock.due = due{min(clock.due.Close, x.closes.next()), min(clock.due.Expire, x.expires.next())}
 	return nil

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gotrident/go-trident/internal/ledger"
@@ -84,8 +85,14 @@ func (p *persist) update(in chunk) ([]string, error) {
 	return keys, nil
 }
 
+// An undo takes a key whose value was null for a new one, and would delete it from under the index.
+var errNullWindow = errors.New("it is null, which a window's value cannot be: give an empty value, or filter such rows out")
+
 func (p *persist) putTotal(key string, stored, previous []byte, total int) (err error) {
-	if p.encoded, err = p.encode(p.encoded[:0], p.totals, total); err != nil {
+	if p.encoded, err = p.encode(p.encoded[:0], p.totals, total); err == nil && p.window != nil && string(p.encoded) == "null" {
+		err = errNullWindow
+	}
+	if err != nil {
 		return p.node.failed(p.place(key), fmt.Errorf("its new value cannot be stored: %w", err))
 	}
 	p.put(key, stored, previous, p.encoded)

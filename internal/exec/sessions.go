@@ -54,6 +54,7 @@ func (s *sessions) push(in chunk) error {
 		s.arrivals[group] = append(s.arrivals[group], member{session{Start: t, Last: t}, int32(s.arrived.Len() + row)})
 	}
 	s.arrived.Gather(in.columns[s.valueAt], s.groups.upTo(in.rows))
+	s.index.added += in.rows // Expiry runs before these are listed, and must keep up with them.
 	return nil
 }
 

@@ -40,14 +40,15 @@ type stream struct {
 	// exhausted says that it has ended because there is no more, and not because the job stops.
 	exhausted bool
 	lastEnds  spouts.Positions     // of the pieces taken from the watcher
-	fed       map[string]time.Time // when each partition last had a record with a time
+	heard     map[string]time.Time // when each partition last gave a piece, if the stream is timed
+	busy      map[string]time.Time // when each last had a record with a time, or was out of reach
 }
 
 func newStream(p *program, n *node, at spouts.Positions, logger *slog.Logger) *stream {
 	info := n.Spout.Info()
 	s := &stream{
 		node: n, kind: info.Kind, logger: logger.With("stream", n.Name), watched: info.Watched, opened: time.Now(),
-		at: spouts.Positions{}, cuts: true, lastEnds: spouts.Positions{}, fed: map[string]time.Time{},
+		at: spouts.Positions{}, cuts: true, lastEnds: spouts.Positions{}, heard: map[string]time.Time{}, busy: map[string]time.Time{},
 	}
 	maps.Copy(s.at, at)
 	for _, clock := range p.all(plan.EventTime) {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"math"
 	"time"
@@ -31,8 +32,12 @@ type progress struct {
 }
 
 // then adds the next time. Of two neighbours the earlier is always believed, and the later if it is no leap ahead. So one
-// time far in the future moves nothing, and a real gap costs one record's delay.
+// time far in the future moves nothing, and a real gap costs one record's delay. A time does not vouch for itself, since
+// a record may be sent twice, or be split into several rows.
 func (p *progress) then(t, leap int64) {
+	if t == p.Last {
+		return
+	}
 	believed := max(p.Last, t)
 	if earlier := min(p.Last, t); believed-earlier > leap {
 		believed = earlier
@@ -77,7 +82,7 @@ func (t *term) advanceEventTime(b *batch) {
 			p.then(s.first, s.stream.timing.Leap.Milliseconds())
 			s.Latest = max(s.Latest, p.Latest)
 		}
-		c.Streams[name][s.partition], s.stream.fed[s.partition] = s.progress, now
+		c.Streams[name][s.partition], s.stream.busy[s.partition] = s.progress, now
 	}
 	t.clocks.event = t.withWatermark(c)
 }
@@ -130,11 +135,12 @@ func (s *stream) idleness(seen map[string]progress) map[string]bool {
 			return nil
 		}
 		for partition, end := range ends {
-			quietSince := s.fed[partition]
-			if quietSince.IsZero() {
-				quietSince = s.opened
+			atEnd := time.Since(end.At) <= freshFor
+			if !atEnd && time.Since(cmp.Or(s.heard[partition], s.opened)) > freshFor {
+				s.busy[partition] = time.Now() // It is out of reach, perhaps for its producers too, who then need time to catch up.
 			}
-			idle[partition] = time.Since(end.At) <= freshFor && bytes.Equal(end.After, s.lastEnds[partition]) && end.At.Sub(quietSince) >= s.timing.Idle
+			quiet := end.At.Sub(cmp.Or(s.busy[partition], s.opened))
+			idle[partition] = atEnd && bytes.Equal(end.After, s.lastEnds[partition]) && quiet >= s.timing.Idle
 		}
 	}
 	return idle
