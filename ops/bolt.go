@@ -31,7 +31,8 @@ type Task struct {
 }
 
 // A BatchBolt is one task's work on one attempt at a batch. In and Out are structs with a member for each field, and
-// struct{} is none. An error from either method fails the attempt. Its methods are called from one goroutine.
+// struct{} is none. An error from either method fails the attempt, except that Execute may [Reject] a record in a job
+// that skips bad ones. Its methods are called from one goroutine.
 type BatchBolt[In, Out any] interface {
 	// Execute is called for each row that the groupings send to the task.
 	Execute(ctx context.Context, row In, emit func(Out)) error

@@ -23,16 +23,22 @@ func (n *Node) records() bool {
 	case Request, DeadLetters, Aggregate, Persist, Bolt, Join:
 		return false
 	}
+	return n.GetsRecords()
+}
+
+// GetsRecords reports whether each row that reaches the node comes from one record of a spout.
+func (n *Node) GetsRecords() bool {
 	return !slices.ContainsFunc(n.Inputs(), func(input *Node) bool { return !input.Records })
 }
 
-// RecordFields are the fields of a Source that make up a dead letter's record: the first if that is text, and else all.
+// RecordFields are the fields of a Source that make up a dead letter's record. A spout that lends text as its
+// first field hands on a message as it came, and its other fields are about that. Of any other, all fields count.
 func (n *Node) RecordFields() tuple.Schema {
-	fields := n.Spout.Info().Fields
-	if len(fields) > 0 && IsText(fields[0].Type) {
-		return fields[:1]
+	info := n.Spout.Info()
+	if info.Borrows && len(info.Fields) > 0 && IsText(info.Fields[0].Type) {
+		return info.Fields[:1]
 	}
-	return fields
+	return info.Fields
 }
 
 // IsText reports whether t is a string or a byte slice, the only types whose values may point into a spout's buffer.
@@ -53,7 +59,7 @@ func (g *Graph) placeDeadLetters() {
 			letters.feeders = append(letters.feeders, n)
 		}
 		// A query of a state that the letters feed comes after it too.
-		follows := func(up *Node) bool { return up == letters || slices.Contains(after, up.Target) }
+		follows := func(up *Node) bool { return up.Op == DeadLetters || slices.Contains(after, up.Target) }
 		if n.Root().Op != Request && slices.ContainsFunc(n.upstream(), follows) {
 			after = append(after, n)
 		} else {

@@ -62,13 +62,15 @@ func (s *Stage) partitioning() string {
 		return "one task"
 	case first.Op == Bolt && first.Tasks > 0:
 		return fmt.Sprintf("%d tasks", first.Tasks)
-	case first.Op == DeadLetters:
-		return partitioning{single: true}.String()
-	case first.Input != nil && first.Input.Tasks > 0:
-		return fmt.Sprintf("%v, %d partitions", first.Input.spread, first.Input.Tasks)
-	case first.Input != nil:
-		return first.Input.spread.String()
-	default:
+	case first.Input == nil || first.Op == Merge || first.Root().Op == Request:
 		return first.spread.String()
+	case first.Input.Op != Shuffle || first.Input.Tasks == 0:
+		return first.Input.spread.String()
+	case first.Input.Tasks == 1:
+		return partitioning{single: true}.String()
+	case first.Input.spread.single:
+		return fmt.Sprintf("every row in the first of %d partitions", first.Input.Tasks)
+	default:
+		return fmt.Sprintf("%v, %d partitions", first.Input.spread, first.Input.Tasks)
 	}
 }

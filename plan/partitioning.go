@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 type partitioning struct {
 	single bool     // all rows are in partition 0
 	keys   []string // rows that agree in these fields share a partition
+	how    string   // for Explain, where neither holds
 }
 
 func (n *Node) partitioning() partitioning {
@@ -18,20 +20,32 @@ func (n *Node) partitioning() partitioning {
 		return partitioning{single: true}
 	}
 	switch n.Op {
-	case Source, DeadLetters, Merge, Join, Persist:
+	case Source:
+		return partitioning{how: "partitioned as read"}
+	case DeadLetters:
+		return partitioning{single: true}
+	case Merge:
+		return partitioning{how: "partitioned as its inputs are"}
+	case Persist:
 		return partitioning{}
 	case Bolt:
 		return partitioning{single: n.Tasks == 1}
 	case Shuffle:
-		if n.Routing == ByKey {
+		switch n.Routing {
+		case ByKey:
 			return partitioning{single: len(n.Fields) == 0, keys: n.Fields.Names()}
-		}
-		if n.Routing != InPlace {
-			return partitioning{}
+		case Evenly:
+			return partitioning{how: "spread evenly"}
+		case ToAll:
+			return partitioning{how: "every row in every partition"}
+		case ByBatch:
+			return partitioning{how: "each batch in one partition"}
+		case ByNumber:
+			return partitioning{how: "partitioned by the number in " + n.Fields[0].Name}
 		}
 	}
 	if n.PerPartition && n.EmitsIfEmpty() {
-		return partitioning{}
+		return partitioning{how: "a result in each partition"}
 	}
 	written := slices.Concat(n.Function.Out, n.Combiner.Init.Out)
 	if slices.ContainsFunc(n.Input.spread.keys, func(key string) bool { return written.Index(key) >= 0 }) {
@@ -52,5 +66,5 @@ func (p partitioning) String() string {
 	case len(p.keys) > 0:
 		return "partitioned by " + strings.Join(p.keys, ", ")
 	}
-	return "partitioned as read"
+	return cmp.Or(p.how, "partitioned by no key")
 }

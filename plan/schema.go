@@ -154,7 +154,7 @@ func (c checker) key(who string) tuple.Schema {
 
 func (c checker) aggregate() tuple.Schema {
 	grouping := *c.Node
-	if c.Input.Op == Shuffle && c.Input.Name == "" {
+	if c.Input.Op == Shuffle && c.Input.Name == "" && !c.PerPartition {
 		grouping.Site = c.Input.Site // That is the line of the GroupBy.
 	}
 	keys := checker{&grouping, c.found}.key("GroupBy")

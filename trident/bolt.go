@@ -62,6 +62,9 @@ func (t *Topology) gather(n *plan.Node, inputs []Grouping) *Stream {
 	for _, g := range inputs {
 		if g.stream == nil || g.stream.top != t {
 			n.Err = errors.New("one of the inputs is no grouping of a stream of this topology")
+			if n.Op != plan.Bolt {
+				n.Err = errors.New("one of the inputs is no stream of this topology")
+			}
 			continue
 		}
 		g.shuffle.Op, g.shuffle.Kept = plan.Shuffle, true

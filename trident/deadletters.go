@@ -13,8 +13,8 @@ const (
 	DeadStream = plan.DeadStream
 	// DeadPlace is where it lies in its source, such as "orders.json:12".
 	DeadPlace = plan.DeadPlace
-	// DeadRecord is the spout's first field if that is text, such as a Kafka value, and otherwise a JSON object of all
-	// its fields. It is null for a tombstone.
+	// DeadRecord is a Kafka value, a line, or whatever text is the spout's only field. For other spouts it is a JSON
+	// object of all their fields. It is null for a tombstone.
 	DeadRecord = plan.DeadRecord
 	// DeadError names the operator and the cause.
 	DeadError = plan.DeadError
@@ -25,8 +25,9 @@ const (
 // SkipBadRecords makes the job count a bad record and go on without it, where by default it stops. It still stops, with
 // [ErrTooManyBad], if more than maxShare of its recent records are bad: at most 1, and of at least 1,000.
 //
-// A record is taken out at the step that rejects it, and its neighbours are not touched. After an aggregate, a join or
-// a bolt, rows are no longer records, and a bad one stops the job.
+// A row is taken out at the step that rejects it. Other records are not touched, nor are the same record's other rows,
+// from a FlatMap or in another branch. After an aggregate, a join or a bolt, rows are no longer records, and a bad one
+// stops the job.
 func (t *Topology) SkipBadRecords(maxShare float64) { t.tolerate(site(), maxShare) }
 
 // DeadLetters is [Topology.SkipBadRecords] with a stream of the records that were skipped, which commits with their

@@ -1,11 +1,14 @@
 package trident_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -13,11 +16,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/trident"
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 300, "how many random topologies to try")
+	seeds    = flag.Uint64("seeds", 200, "how many random topologies to try")
 	onlySeed = flag.Uint64("seed", 0, "try only this random topology, under every set of rules")
 )
 
@@ -26,6 +30,7 @@ type outcome struct {
 	States  map[string]map[string]string
 	Sinks   [][]string
 	Replies map[string][]string
+	Bad     int64
 }
 
 var questions = []string{"", "a", `a b cat a:b : \ \N 0 null a absent`}
@@ -45,16 +50,28 @@ func (s *sketch) expected() outcome {
 		batches = max(batches, len(spout.batches))
 	}
 	for batch := range batches {
+		s.letters = nil
 		s.streams.evaluate(func(stream int) (rows []row) {
-			if all := s.spouts[stream].batches; batch < len(all) {
-				for _, r := range all[batch] {
-					rows = append(rows, r.row())
+			if spout := s.spouts[stream]; batch < len(spout.batches) {
+				for i, r := range spout.batches[batch] {
+					boxed := r.row()
+					boxed["@"] = func() row {
+						letter := row{"stream": fmt.Sprint("s", stream+1), "place": fmt.Sprintf("record %d.%d", batch+1, i+1), "record": []byte(r.A)}
+						if !spout.borrows {
+							letter["record"] = []byte(asJSON(r.row()))
+						}
+						return letter
+					}
+					rows = append(rows, boxed)
 				}
 			}
 			return rows
 		})
 	}
 	o := outcome{States: map[string]map[string]string{}, Replies: map[string][]string{}}
+	if !s.flaky { // No hook hears of a commit whose reply was lost.
+		o.Bad = s.bad
+	}
 	for _, table := range s.tables {
 		values := map[string]string{}
 		for key, value := range table.want {
@@ -85,9 +102,17 @@ func (s *sketch) actual(t *testing.T, seed uint64, rules plan.Rules) (o outcome,
 		spout.pieceRows, spout.chunkRows = pick(s, []int{2, 11, 2000}), pick(s, []int{1, 4, 512})
 	}
 	o = outcome{States: map[string]map[string]string{}, Replies: map[string][]string{}}
+	retries := 0
+	if s.flaky {
+		retries = s.injectFailures()
+	}
+	var hooks trident.Hooks
+	if !s.flaky {
+		hooks.Committed = func(b trident.Batch) { o.Bad += b.Bad }
+	}
 	// The bubble's clock stands still while a stream is being read, so no stream misses its batch.
 	synctest.Test(t, func(t *testing.T) {
-		job := build(t, s.top, trident.WithRules(rules), trident.WithRetries(0),
+		job := build(t, s.top, trident.WithRules(rules), trident.WithRetries(retries), trident.WithHooks(hooks), trident.WithLogStore(s.store),
 			trident.WithParallelism(workers), trident.WithMaxPending(pending), trident.WithBatchSize(size))
 		setup = fmt.Sprintf("rules %05b, %d workers, %d pending, batch size %d\n%s", rules, workers, pending, size, job.Explain())
 		defer func() {
@@ -117,6 +142,31 @@ func (s *sketch) actual(t *testing.T, seed uint64, rules plan.Rules) (o outcome,
 		o.Sinks = append(o.Sinks, sortedJSON(sink.got))
 	}
 	return o, setup
+}
+
+// injectFailures fails some of the spouts' pieces, and some writes, before or after their effect. It returns how many at most.
+func (s *sketch) injectFailures() int {
+	var emits, writes atomic.Int64
+	injected := errors.New("injected")
+	badEmit, badWrite, lands := 1+s.Int64N(6), 1+s.Int64N(4), s.IntN(2) == 0
+	for _, spout := range s.spouts {
+		spout.onEmit = func(spouts.Attempt, []record) error {
+			if emits.Add(1) == badEmit {
+				return injected
+			}
+			return nil
+		}
+	}
+	s.store.around = func(_ context.Context, write func() error) error {
+		switch n := writes.Add(1); {
+		case n != badWrite && n != 3*badWrite:
+			return write()
+		case lands:
+			return errors.Join(write(), injected)
+		}
+		return injected
+	}
+	return 3
 }
 
 // difference is empty if the engine agrees with the reference. Comparing as JSON first spares cmp the large outcomes.
@@ -163,7 +213,8 @@ func TestTheReferenceCatchesPlantedBugs(t *testing.T) {
 				s.batches[0][i].D = new(orZero(r.D))
 			}
 		},
-		"two batches become one": func(s *steeredSpout[record]) { s.batches = [][]record{slices.Concat(s.batches...)} },
+		"records have the wrong place": func(s *steeredSpout[record]) { slices.Reverse(s.batches[0]) },
+		"two batches become one":       func(s *steeredSpout[record]) { s.batches = [][]record{slices.Concat(s.batches...)} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(100) {

@@ -99,6 +99,23 @@ func TestGoldenPlans(t *testing.T) {
 	}
 }
 
+func TestGoldenPlanOfEveryStep(t *testing.T) {
+	store, top := new(states.Memory), trident.NewTopology("steps")
+	all := top.NewStream("clicks", spouts.FixedRows[click]())
+	moved := all.Shuffle().ParallelismHint(3).PartitionBy(user).BatchGlobal().Broadcast().Global().ParallelismHint(2).
+		Each(ops.Map(millis, "to", func(ms int64) int { return int(ms) })).Partition("to")
+	perPage := top.Merge(moved, all).GroupBy(page).PartitionAggregate(counting)
+	top.Join(all.On(page), perPage.On(page).Outer()).
+		StateQuery(top.NewStaticState(ops.StaticMap("names", map[string]string{})), ops.MapGet(user, word)).
+		GroupBy(word).PersistAggregate(store.Opaque("words"), counting).NewValuesStream().ParallelismHint(4).
+		PartitionPersist("mine", ops.Update(func(_, _ int) ops.Updater[struct{ Count int64 }, struct{}] { return nil }))
+	dead := top.DeadLetters(0.01).GroupBy(trident.DeadError).PersistAggregate(store.Opaque("dead"), counting)
+	args := top.NewDRPCStream("errors").ParallelismHint(8)
+	top.MultiReduce(ops.Map(count, count, func(n int64) int64 { return n }),
+		args.StateQuery(dead, ops.Entries(millis, word)).On().Reduce(counting), args.On().Reduce(ops.Max(trident.Args, page)))
+	golden(t, "plans/steps.txt", build(t, top, trident.WithLogStore(store)).Explain())
+}
+
 func TestLaterCallsDoNotChangeAJob(t *testing.T) {
 	store, top := new(states.Memory), trident.NewTopology("words")
 	words := top.NewStream("words", spouts.Fixed(word, []string{"a"}))

@@ -319,6 +319,14 @@ func TestTenTimesTheRecordsAllocateAboutTheSame(t *testing.T) {
 				lines.Each(ops.Split(line, word)).GroupBy(word).PersistAggregate(state, counting)
 			},
 		},
+		"repartitionings, a merge and a join": {
+			func(i int) string { return fmt.Sprint("w", i%50) },
+			func(lines *trident.Stream, state states.Map) {
+				top := lines.Topology()
+				merged := top.Merge(lines.Shuffle().ParallelismHint(2).BatchGlobal(), lines.PartitionBy(line).ParallelismHint(2).Broadcast().Global())
+				top.Join(merged.On(line), lines.GroupBy(line).Aggregate(counting).On(line).Outer()).PersistAggregate(state, ops.Count("rows"))
+			},
+		},
 		"JSON, a filter and a key of two fields": {
 			func(i int) string {
 				return fmt.Sprintf(`{"user":"u%d","page":"/a","region":"eu","millis":%d}`, i%50, i%200)
@@ -329,6 +337,7 @@ func TestTenTimesTheRecordsAllocateAboutTheSame(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			var stages int
 			allocations := func(records int) int {
 				batch := make([]string, records)
 				for i := range batch {
@@ -337,16 +346,17 @@ func TestTenTimesTheRecordsAllocateAboutTheSame(t *testing.T) {
 				top := trident.NewTopology("allocations")
 				c.describe(top.NewStream("lines", spouts.Fixed(line, slices.Repeat([][]string{batch}, batches)...)), new(states.Memory).Opaque("state"))
 				job := build(t, top, trident.WithParallelism(1), trident.WithMaxPending(1))
+				stages = strings.Count(job.Explain(), ": parallel,")
 				var before, after runtime.MemStats
 				runtime.ReadMemStats(&before)
 				must(t, job.Run(t.Context()))
 				runtime.ReadMemStats(&after)
 				return int(after.Mallocs - before.Mallocs)
 			}
-			// A chunk may allocate, but 512 records share it.
+			// A chunk may allocate in each stage that it goes through, but 512 records share it.
 			small, large := allocations(few), allocations(10*few)
 			t.Logf("%d allocations for %d records, and %d for ten times as many", small, few*batches, large)
-			if chunks := 9 * few * batches / spouts.ChunkRows; large-small > 2*chunks {
+			if chunks := 9 * few * batches / spouts.ChunkRows; large-small > 2*(stages-1)*chunks {
 				t.Errorf("%d more chunks took %d more allocations", chunks, large-small)
 			}
 		})

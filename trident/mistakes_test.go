@@ -92,6 +92,40 @@ var mistaken = map[string]func(store *states.Memory) *trident.Topology{
 		top.NewDRPCStream("f").PersistAggregate(store.Opaque("a"), counting)
 		return top
 	},
+	"combining": func(store *states.Memory) *trident.Topology {
+		top := trident.NewTopology("combining")
+		lines := top.NewStream("lines", spouts.Fixed(line))
+		numbers := top.NewStream("numbers", spouts.Fixed(trident.Field[int64]("line")))
+		foreign := trident.NewTopology("other").NewStream("lines", spouts.Fixed(line))
+		top.Merge(lines, numbers).Each(ops.FilterNull(line))
+		top.Merge(lines, foreign).Each(ops.FilterNull(line))
+		top.Merge(nil, nil).Each(ops.FilterNull(line))
+		top.Merge(lines, top.NewDRPCStream("f")).Each(ops.FilterNull(line))
+		top.Join(lines.On(line), numbers.On(trident.Field[int64]("line"))).Each(ops.FilterNull(line))
+		top.Join(lines.On(), lines.On()).Each(ops.FilterNull(line))
+		top.Join(lines.On(line), lines.On(word)).Each(ops.FilterNull(line))
+		top.Join(lines.On(nil), trident.Side{}).Each(ops.FilterNull(line))
+		top.MultiReduce(ops.Function{}, lines.On(line).Reduce(counting), lines.On(line).Reduce(counting)).Each(ops.FilterNull(line))
+		lines.PartitionBy(word).Each(ops.FilterNull(line))
+		lines.Partition("line").Each(ops.FilterNull(line))
+		lines.ParallelismHint(0).Each(ops.FilterNull(line))
+		lines.Broadcast()
+		lines.Shuffle().
+			GroupBy(page).PartitionAggregate(counting).Each(ops.FilterNull(count))
+		lines.PartitionPersist("mine", ops.Bolt{})
+		lines.PersistAggregate(store.Opaque("a"), ops.Aggregate(func() int { return 0 }, func(int, struct{}, func(struct{})) (int, error) { return 0, nil }, nil))
+		top.NewStaticState(ops.StaticMap("m", map[string]int64{})).NewValuesStream()
+		lines.StateQuery(top.NewStaticState(ops.Static{}), ops.MapGet(line, count)).Each(ops.FilterNull(count))
+		return top
+	},
+	"letters": func(store *states.Memory) *trident.Topology {
+		top := trident.NewTopology("letters")
+		dead := top.DeadLetters(0.1).PersistAggregate(store.Opaque("dead"), counting)
+		top.NewStream("lines", spouts.Fixed(line)).StateQuery(dead, ops.SnapshotGet(count)).Each(ops.FilterNull(count))
+		top.DeadLetters(0.2)
+		top.SkipBadRecords(0)
+		return top
+	},
 	"empty": func(*states.Memory) *trident.Topology {
 		return trident.NewTopology("empty")
 	},

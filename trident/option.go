@@ -13,7 +13,8 @@ import (
 	"github.com/gotrident/go-trident/states"
 )
 
-// An Option changes how a topology runs. None changes what it computes, beyond where its batches end.
+// An Option changes how a topology runs. None changes what it computes, beyond where its batches end and how many
+// partitions there are.
 type Option func(*settings)
 
 type settings struct {

@@ -233,45 +233,69 @@ func decoding(s *sketch, p *point) *point {
 }
 
 func projecting(s *sketch, p *point) *point {
-	fields := s.someFields(p, 1+s.IntN(len(p.fields)))
+	return p.project(s.someFields(p, 1+s.IntN(len(p.fields))))
+}
+
+func (p *point) project(fields tuple.Schema) *point {
 	return p.then(p.stream.Project(refs(fields)...), fields, slices.Clone[[]row])
 }
 
 // An aggregator is a stream, grouped or not.
 type aggregator interface {
 	Aggregate(ops.Combiner) *trident.Stream
+	PartitionAggregate(ops.Combiner) *trident.Stream
 	PersistAggregate(states.Map, ops.Combiner) *trident.State
 }
 
-// grouping picks a key and a combiner.
-func (s *sketch) grouping(p *point) (after *point, grouped aggregator, key tuple.Schema, combiner ops.Combiner, f fold) {
-	key = s.someFields(p, pick(s, []int{0, 1, 1, 1, 2, 2, 3}))
-	if i := p.fields.Index(p.recent); i >= 0 && s.IntN(2) == 0 {
-		key = tuple.Schema{p.fields[i]}
-	}
-	result := s.outputName(&point{fields: key}, "")
-	add := func(a, b any) any { return a.(int64) + b.(int64) }
-	combiner, f = ops.Count(trident.Field[int64](result)), fold{func(row) any { return int64(1) }, add, int64(0)}
-	if in, ok := pickField[int64](s, p); ok && s.IntN(2) == 0 {
-		p, combiner = p.withoutNulls(in), ops.Sum(trident.Field[int64](in.Name), trident.Field[int64](result))
-		f.init = func(r row) any { return r[in.Name] }
-	} else if in, ok := pickField[string](s, p); ok && s.IntN(2) == 0 {
-		greater := func(a, b string) string { return max(a, b) }
-		combiner = ops.Combine(trident.Field[*string](in.Name), trident.Field[string](result), orZero, greater)
-		f = fold{func(r row) any { return valueOf[string](r, in.Name) }, func(a, b any) any { return max(a.(string), b.(string)) }, nil}
-	}
+func (p *point) groupBy(key tuple.Schema) aggregator {
 	if len(key) == 0 {
-		return p, p.stream, key, combiner, f
+		return p.stream
 	}
-	return p, p.stream.GroupBy(ref(key[0]), refs(key[1:])...), key, combiner, f
+	return p.stream.GroupBy(ref(key[0]), refs(key[1:])...)
+}
+
+func (s *sketch) someKey(p *point) tuple.Schema {
+	if i := p.fields.Index(p.recent); i >= 0 && s.IntN(2) == 0 {
+		return tuple.Schema{p.fields[i]}
+	}
+	return s.someFields(p, pick(s, []int{0, 1, 1, 1, 2, 2, 3}))
+}
+
+func add(a, b any) any { return a.(int64) + b.(int64) }
+
+// combiner picks one, and gives the point to apply it at.
+func (s *sketch) combiner(p *point, result string) (*point, ops.Combiner, fold) {
+	if in, ok := pickField[int64](s, p); ok && s.IntN(2) == 0 {
+		f := fold{func(r row) any { return valueOf[int64](r, in.Name) }, add, int64(0)}
+		if s.IntN(3) > 0 {
+			return p.withoutNulls(in), ops.Sum(trident.Field[int64](in.Name), trident.Field[int64](result)), f
+		}
+		reducer := ops.Reduce(trident.Field[int64](result), func() int64 { return 0 },
+			func(sum int64, r struct{ N *int64 }) (int64, error) { return sum + orZero(r.N), nil })
+		reducer.Init.In[0].Name = in.Name
+		return p, reducer, f
+	}
+	if in, ok := pickField[string](s, p); ok && s.IntN(2) == 0 {
+		greater := func(a, b string) string { return max(a, b) }
+		return p, ops.Combine(trident.Field[*string](in.Name), trident.Field[string](result), orZero, greater),
+			fold{func(r row) any { return valueOf[string](r, in.Name) }, func(a, b any) any { return max(a.(string), b.(string)) }, nil}
+	}
+	return p, ops.Count(trident.Field[int64](result)), fold{func(row) any { return int64(1) }, add, int64(0)}
+}
+
+// resultOf is the field that a combiner gives for a batch.
+func resultOf(c ops.Combiner, f fold, key tuple.Schema) tuple.Spec {
+	result := c.Stored()
+	result.Nullable = len(key) == 0 && f.empty == nil
+	return result
 }
 
 func aggregating(s *sketch, p *point) *point {
-	p, grouped, key, combiner, f := s.grouping(p)
-	result := combiner.Init.Out[0]
-	result.Nullable = len(key) == 0 && f.empty == nil
-	next := p.then(grouped.Aggregate(combiner), append(key, result), f.aggregating(key.Names(), result.Name))
-	next.recent = next.fields[0].Name
+	key := s.someKey(p)
+	p, combiner, f := s.combiner(p, s.outputName(&point{fields: key}, ""))
+	result := resultOf(combiner, f, key)
+	next := p.then(p.groupBy(key).Aggregate(combiner), append(key, result), f.aggregating(key.Names(), result.Name))
+	next.recent, next.records = next.fields[0].Name, false
 	return next
 }
 

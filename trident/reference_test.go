@@ -10,7 +10,7 @@ import (
 
 // The reference evaluator takes one boxed row at a time, and shares no code with the engine.
 
-// A row's values are strings, byte slices, int64s and nil.
+// A row's values are strings, byte slices, int64s and nil. Under "@" it has the dead letter of its record.
 type row map[string]any
 
 func (r row) with(name string, value any) row {
@@ -103,23 +103,68 @@ func (f fold) aggregating(key []string, result string) transform {
 	}
 }
 
+// A joinSide says which of a side's fields are its key, and what its others are when it is absent: nil if it may not be.
+type joinSide struct {
+	key, others []string
+	absent      row
+}
+
+func joined(sides []joinSide, inputs [][]row) (out []row) {
+	keys, byKey := map[string]row{}, make([]map[string][]row, len(sides))
+	for i, side := range sides {
+		byKey[i] = map[string][]row{}
+		for _, r := range inputs[i] {
+			k := r.key(side.key)
+			keys[k], byKey[i][k] = row{}, append(byKey[i][k], r)
+			for j, name := range side.key {
+				keys[k][sides[0].key[j]] = r[name]
+			}
+		}
+	}
+	for k, key := range keys {
+		rows := []row{key}
+		for i, side := range sides {
+			matches := byKey[i][k]
+			if matches == nil && side.absent != nil {
+				matches = []row{side.absent}
+			}
+			rows = perRow(func(left row) (pairs []row) {
+				for _, right := range matches {
+					both := maps.Clone(left)
+					for _, name := range side.others {
+						both[name] = right[name]
+					}
+					pairs = append(pairs, both)
+				}
+				return pairs
+			})(rows)
+		}
+		out = append(out, rows...)
+	}
+	return out
+}
+
 // A reference is the steps of some streams, each after its input.
 type reference []referenceStep
 
 type referenceStep struct {
-	input int // -1 where a stream starts
-	apply transform
+	inputs []int // none where a stream starts
+	apply  func(inputs [][]row) []row
 }
 
 // evaluate takes a batch through the steps, and returns the rows of the last.
 func (ref reference) evaluate(source func(stream int) []row) []row {
 	rows, streams := make([][]row, len(ref)), 0
 	for i, step := range ref {
-		if step.input < 0 {
+		if step.apply == nil {
 			rows[i], streams = source(streams), streams+1
-		} else {
-			rows[i] = step.apply(rows[step.input])
+			continue
 		}
+		var inputs [][]row
+		for _, input := range step.inputs {
+			inputs = append(inputs, rows[input])
+		}
+		rows[i] = step.apply(inputs)
 	}
 	return rows[len(rows)-1]
 }

@@ -43,14 +43,15 @@ func (s *Stream) repartition(n *plan.Node) *Stream {
 }
 
 // ParallelismHint sets the number of partitions since the stream's last repartitioning or GroupBy, and has them all run
-// at once, which suits functions that wait. If there was none, it is a Shuffle into so many. The default is the job's
+// at once, which suits functions that wait. That holds for every branch from there. If there was none since the stream
+// came from a spout, a state, a bolt, a merge or a join, it is a Shuffle into so many. The default is the job's
 // parallelism, and a DRPC stream has one partition whatever it asks for.
 func (s *Stream) ParallelismHint(partitions int) *Stream {
 	at := site()
 	if partitions < 1 || partitions > plan.MaxTasks {
 		return s.repartition(&plan.Node{Site: at, Err: fmt.Errorf("ParallelismHint(%d): give 1 to %d", partitions, plan.MaxTasks)})
 	}
-	for n := s.node; n.Input != nil && n.Op != plan.Bolt && len(n.MoreInputs) == 0; n = n.Input {
+	for n := s.node; n.Input != nil && n.Op != plan.Bolt && n.Op != plan.Tap && len(n.MoreInputs) == 0; n = n.Input {
 		if n.Op == plan.Shuffle {
 			n.Tasks, n.Kept = partitions, true
 			return s

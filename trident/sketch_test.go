@@ -20,7 +20,18 @@ type sketch struct {
 	*rand.Rand
 	top *trident.Topology
 	// uncut says that no step depends on where the batches end.
-	uncut     bool
+	uncut bool
+	// large says that some batches have more rows and keys than a chunk takes, so no step may square their number.
+	large bool
+	// flaky says that batches fail and are tried again, and skips that bad records are skipped.
+	flaky, skips bool
+	// bad counts the reference's bad records, and letters has those of the batch at hand.
+	bad     int64
+	letters []row
+	// squared says that a step has multiplied the rows already.
+	squared   bool
+	store     *steeredStore
+	forks     []*point
 	spouts    []*steeredSpout[record]
 	streams   reference
 	tables    []*table
@@ -36,6 +47,8 @@ type point struct {
 	step   int
 	// recent is the field last written or grouped by. Steps favour it, so that they bear on each other.
 	recent string
+	// records says that each row comes from one record, so a bad one can be skipped.
+	records bool
 }
 
 type table struct {
@@ -44,6 +57,7 @@ type table struct {
 	key   tuple.Schema
 	value tuple.Spec
 	want  map[string]any
+	keys  map[string][]any // the fields of each key in want
 }
 
 // A sink is a user's function that keeps what it is given, without a copy.
@@ -92,44 +106,66 @@ func lendRecords(records []record) (lent []record, buffer []byte) {
 
 func newSketch(seed uint64) *sketch {
 	s := &sketch{Rand: rand.New(rand.NewPCG(seed, 0)), top: trident.NewTopology("random")}
-	s.uncut = s.IntN(3) == 0
-	steps := rowSteps
+	s.uncut, s.large, s.flaky, s.skips = s.IntN(3) == 0, s.IntN(30) == 0, s.IntN(4) == 0, s.IntN(2) == 0
+	steps := slices.Concat(rowSteps, wideRowSteps)
 	if !s.uncut {
-		steps = slices.Concat(rowSteps, batchSteps, batchSteps, batchSteps)
+		steps = slices.Concat(steps, batchSteps, batchSteps, batchSteps, wideBatchSteps)
 	}
-	stores := []states.Store{new(states.Memory), newSteeredStore(3)}
-	// Some functions are begun before the states that they read.
+	s.store = newSteeredStore(3)
+	stores := []states.Store{new(states.Memory), s.store}
+	// The dead letters are begun before the steps that add to them, and some functions before the states that they read.
+	var letters *trident.Stream
+	if s.skips && s.IntN(3) > 0 {
+		letters = s.top.DeadLetters(1).Project(trident.DeadStream, trident.DeadPlace, trident.DeadRecord)
+	} else if s.skips {
+		s.top.SkipBadRecords(1)
+	}
 	var requests []*point
 	for range s.IntN(2) {
 		requests = append(requests, s.newRequest())
 	}
-	var forks []*point
 	for branch := range 1 + s.IntN(4) {
 		var p *point
-		if branch == 0 || s.IntN(4) == 0 {
+		// After a failure, one stream's batch may meet another batch of a second stream than it did before.
+		if branch == 0 || s.IntN(3) == 0 && (s.uncut || !s.flaky) {
 			p = s.newStream()
 		} else {
-			p = pick(s, forks)
+			p = pick(s, s.forks)
 		}
 		path := s.walk(p, steps)
-		if forks, p = append(forks, path...), path[len(path)-1]; s.IntN(4) == 0 {
-			s.sink(p)
-		} else {
-			s.persist(p, pick(s, stores))
-		}
+		s.forks = append(s.forks, path...)
+		s.end(path[len(path)-1], pick(s, stores))
+	}
+	if letters != nil {
+		s.streams = append(s.streams, referenceStep{apply: func([][]row) []row { return s.letters }})
+		p := &point{stream: letters, fields: tuple.SchemaOf(trident.DeadStream, trident.DeadPlace, trident.DeadRecord), steps: &s.streams, step: len(s.streams) - 1}
+		s.persistBy(p, p.fields, s.store)
+		path := s.walk(p, rowSteps)
+		s.end(path[len(path)-1], pick(s, stores))
 	}
 	for range s.IntN(2) {
 		requests = append(requests, s.newRequest())
 	}
 	for i, p := range requests {
-		path := s.walk(p, slices.Concat(rowSteps, batchSteps, slices.Repeat([]randomStep{querying}, 12)))
+		path := s.walk(p, slices.Concat(rowSteps, wideRowSteps, batchSteps, wideBatchSteps, slices.Repeat([]randomStep{querying}, 16)))
 		s.functions[i].reply = path[len(path)-1].fields.Names()
 	}
 	return s
 }
 
+// end uses no sink where batches fail, since it would see their rows twice.
+func (s *sketch) end(p *point, store states.Store) {
+	if s.IntN(4) == 0 && !s.flaky {
+		s.sink(p)
+	} else {
+		s.persist(p, store)
+	}
+}
+
+func (s *sketch) inRequest(p *point) bool { return p.steps != &s.streams }
+
 func (s *sketch) newRequest() *point {
-	f := &function{name: fmt.Sprint("f", len(s.functions)), steps: reference{{input: -1}}}
+	f := &function{name: fmt.Sprint("f", len(s.functions)), steps: reference{{}}}
 	s.functions = append(s.functions, f)
 	return splitting(s, &point{stream: s.top.NewDRPCStream(f.name), fields: tuple.SchemaOf(trident.Args), steps: &f.steps})
 }
@@ -151,9 +187,8 @@ func (s *sketch) newStream() *point {
 		spout.lend = lendRecords
 	}
 	for range 1 + s.IntN(3) {
-		// Now and then a batch has more rows and keys than a chunk takes.
 		batch := make([]record, pick(s, []int{0, 1, 5, 20, 40}))
-		if s.IntN(60) == 0 {
+		if s.large && len(s.spouts) == 0 && len(spout.batches) == 0 {
 			batch = make([]record, 3*spouts.ChunkRows)
 		}
 		for i := range batch {
@@ -167,8 +202,8 @@ func (s *sketch) newStream() *point {
 		}
 		spout.batches = append(spout.batches, batch)
 	}
-	s.spouts, s.streams = append(s.spouts, spout), append(s.streams, referenceStep{input: -1})
-	return &point{s.top.NewStream(fmt.Sprint("s", len(s.spouts)), spout), binding.Schema(), &s.streams, len(s.streams) - 1, "a"}
+	s.spouts, s.streams = append(s.spouts, spout), append(s.streams, referenceStep{})
+	return &point{s.top.NewStream(fmt.Sprint("s", len(s.spouts)), spout), binding.Schema(), &s.streams, len(s.streams) - 1, "a", true}
 }
 
 func (s *sketch) text() string {
@@ -179,15 +214,31 @@ func (s *sketch) text() string {
 	return strings.Join(words, " ")
 }
 
-func (s *sketch) persist(p *point, store states.Store) {
-	p, grouped, key, combiner, f := s.grouping(p)
-	cache := states.WithCache(pick(s, []int{0, 300, 1 << 20}))
-	t := &table{Map: states.NewMap(store, pick(s, stateKinds), fmt.Sprint("t", len(s.tables)), cache), key: key, want: map[string]any{}}
-	t.state, t.value, s.tables = grouped.PersistAggregate(t.Map, combiner), combiner.Init.Out[0], append(s.tables, t)
-	p.then(nil, nil, func(rows []row) []row {
+func (s *sketch) persist(p *point, store states.Store) { s.persistBy(p, s.someKey(p), store) }
+
+func (s *sketch) persistBy(p *point, key tuple.Schema, store states.Store) {
+	p, combiner, f := s.combiner(p, s.outputName(&point{fields: key}, ""))
+	cache, kind := states.WithCache(pick(s, []int{0, 300, 1 << 20})), pick(s, stateKinds)
+	if s.flaky && kind == states.NonTransactional {
+		kind = states.Opaque
+	}
+	t := &table{Map: states.NewMap(store, kind, fmt.Sprint("t", len(s.tables)), cache), key: key, want: map[string]any{}, keys: map[string][]any{}}
+	t.state, t.value, s.tables = p.groupBy(key).PersistAggregate(t.Map, combiner), combiner.Stored(), append(s.tables, t)
+	written := p.then(nil, append(slices.Clip(key), t.value), func(rows []row) (out []row) {
 		f.into(t.want, key.Names(), rows)
-		return nil
+		for _, r := range f.aggregating(key.Names(), t.value.Name)(rows) {
+			if len(rows) > 0 {
+				t.keys[r.key(key.Names())] = r.values(key.Names())
+				out = append(out, r.with(t.value.Name, t.want[r.key(key.Names())]))
+			}
+		}
+		return out
 	})
+	if !s.uncut && s.IntN(4) == 0 {
+		written.stream, written.records = t.state.NewValuesStream(), false
+		s.forks = append(s.forks, written)
+		s.end(written, store)
+	}
 }
 
 func (s *sketch) sink(p *point) {
@@ -197,13 +248,7 @@ func (s *sketch) sink(p *point) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		for row := range call.Rows {
-			values := make([]any, len(call.In))
-			for i, column := range call.In {
-				if !column.IsNull(row) {
-					values[i] = column.Value(row).Interface()
-				}
-			}
-			k.got = append(k.got, values)
+			k.got = append(k.got, boxed(call, row))
 		}
 		return nil
 	}
@@ -214,8 +259,16 @@ func (s *sketch) sink(p *point) {
 }
 
 func (p *point) then(stream *trident.Stream, fields tuple.Schema, apply transform) *point {
-	*p.steps = append(*p.steps, referenceStep{p.step, apply})
-	return &point{stream, fields, p.steps, len(*p.steps) - 1, p.recent}
+	return gathering([]*point{p}, stream, fields, func(inputs [][]row) []row { return apply(inputs[0]) })
+}
+
+func gathering(inputs []*point, stream *trident.Stream, fields tuple.Schema, apply func([][]row) []row) *point {
+	p, step, records := inputs[0], referenceStep{apply: apply}, true
+	for _, input := range inputs {
+		step.inputs, records = append(step.inputs, input.step), records && input.records
+	}
+	*p.steps = append(*p.steps, step)
+	return &point{stream, fields, p.steps, len(*p.steps) - 1, p.recent, records}
 }
 
 func (p *point) each(f ops.Function, apply transform) *point {

@@ -1,6 +1,10 @@
 package exec
 
-import "github.com/gotrident/go-trident/tuple"
+import (
+	"slices"
+
+	"github.com/gotrident/go-trident/tuple"
+)
 
 // A chunk is some rows on their way from one step to the next. Its columns are the sender's, and last for the call.
 type chunk struct {
@@ -41,6 +45,10 @@ func (c chunk) only(rows []int32) chunk {
 		kept.columns = append(kept.columns, gathered(column, rows))
 	}
 	return kept
+}
+
+func (c chunk) rowsBut(dropped map[int32]bool) []int32 {
+	return slices.DeleteFunc(new(counting).upTo(c.rows), func(row int32) bool { return dropped[row] })
 }
 
 func gathered(c *tuple.Column, rows []int32) *tuple.Column {

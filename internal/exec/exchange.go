@@ -26,6 +26,7 @@ type exchange struct {
 	copies    []bool // whether a field's bytes end before the next stage has done with them
 	keyPlaces []int
 	key       keyer
+	check     keyCheck
 	rows      [][]int32 // by partition
 	turn      int       // the partition that an even shuffle serves next
 	all       counting
@@ -36,7 +37,7 @@ func newExchange(w *worker, from, to *node) *exchange {
 		worker: w, from: from, to: to.stage, blockRows: 2 * spouts.ChunkRows, fields: to.arrives(from), rows: make([][]int32, to.stage.width),
 	}
 	e.side = slices.Index(to.Inputs(), from.Node)
-	e.traced = w.letters && from.Records && to.Op != plan.Bolt && to.Op != plan.Join
+	e.traced = w.letters && to.GetsRecords() && to.Op != plan.Join
 	if e.to.serial {
 		e.blockRows = ledger.MaxKeys // Each block may cost a round trip to the store.
 	}
@@ -50,12 +51,36 @@ func newExchange(w *worker, from, to *node) *exchange {
 			e.keyPlaces = append(e.keyPlaces, from.Schema.Index(field.Name))
 		}
 		e.key = newKeyer(from.Fields)
+		if from.Records {
+			e.check = newKeyCheck(from.Schema, from.Fields)
+		}
 	}
 	return e
 }
 
+// withoutBadKeys runs even where there is one partition, so that their number does not decide which records are bad.
+func (e *exchange) withoutBadKeys(c chunk) (chunk, error) {
+	var bad map[int32]bool
+	for row, err := range e.check.faults(c) {
+		if e.worker.program.badShare == 0 {
+			return c, e.from.failed(c.placeOf(row), err)
+		}
+		if bad == nil {
+			bad = map[int32]bool{}
+		}
+		bad[int32(row)] = true
+		e.worker.skip(e.from, c.whence(row), err)
+	}
+	if bad == nil {
+		return c, nil
+	}
+	return c.only(c.rowsBut(bad)), nil
+}
+
 func (e *exchange) push(c chunk) error {
-	switch {
+	switch c, err := e.withoutBadKeys(c); {
+	case err != nil || c.rows == 0:
+		return err
 	case e.from.Op != plan.Shuffle || e.from.Routing == plan.InPlace:
 		e.send(c, e.worker.partition, e.all.upTo(c.rows))
 	case e.from.Routing == plan.ToAll:

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/plan"
@@ -20,6 +19,7 @@ type kernel struct {
 	call     ops.Call
 	in       chunk
 	skipped  map[int32]bool
+	keys     keyCheck // of the node's key, where bad records are skipped
 }
 
 // newKernel makes the outputs for which wanted is true.
@@ -31,8 +31,11 @@ func newKernel(w *worker, n *node, f ops.Function, wanted func(name string) bool
 			k.call.Out[i] = tuple.NewColumn(out.Type)
 		}
 	}
-	if w.program.badShare > 0 && n.input.Records && n.Op != plan.Bolt {
+	if w.program.badShare > 0 && n.GetsRecords() {
 		k.call.Skip, k.skipped = k.skip, map[int32]bool{}
+		if n.Op != plan.Query || len(f.In) > 0 { // A query that reads no field names the key only for its outputs.
+			k.keys = newKeyCheck(n.arrives(n.input), n.Fields)
+		}
 	}
 	return k
 }
@@ -98,6 +101,9 @@ func (k *kernel) load() error {
 			}
 		}
 	}
+	for row, err := range k.keys.faults(k.in) {
+		k.skip(row, err)
+	}
 	if call.Row = -1; len(k.skipped) > 0 {
 		k.dropSkipped()
 	}
@@ -117,7 +123,7 @@ func (k *kernel) skip(row int, cause error) {
 
 // dropSkipped takes the skipped rows out of the input, and returns the others.
 func (k *kernel) dropSkipped() []int32 {
-	kept := slices.DeleteFunc(new(counting).upTo(k.in.rows), func(row int32) bool { return k.skipped[row] })
+	kept := k.in.rowsBut(k.skipped)
 	clear(k.skipped)
 	k.in = k.in.only(kept)
 	return kept

@@ -1,7 +1,10 @@
 package exec
 
 import (
+	"encoding"
+	"iter"
 	"reflect"
+	"slices"
 
 	"github.com/gotrident/go-trident/internal/keytable"
 	"github.com/gotrident/go-trident/ops"
@@ -48,4 +51,35 @@ func (k *keyer) stored(rows int, global string) (keys []string, bad int, err err
 		k.keys, start = append(k.keys, keytable.View(k.text[start:end])), end
 	}
 	return k.keys, 0, nil
+}
+
+// A keyCheck finds the rows whose key has no text, such as a time past the year 9999. It has work only for a key with a
+// type that marshals itself.
+type keyCheck struct {
+	places  []int
+	columns []*tuple.Column
+	text    []byte
+}
+
+func newKeyCheck(schema, key tuple.Schema) keyCheck {
+	marshals := func(field tuple.Spec) bool {
+		return reflect.PointerTo(field.Type).Implements(reflect.TypeFor[encoding.TextMarshaler]())
+	}
+	places := placesIn(schema, key)
+	if !slices.ContainsFunc(key, marshals) || slices.Contains(places, -1) {
+		return keyCheck{}
+	}
+	return keyCheck{places: places, columns: make([]*tuple.Column, len(key))}
+}
+
+func (k *keyCheck) faults(c chunk) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		c.pick(k.columns, k.places)
+		for row := 0; row < c.rows && len(k.places) > 0; row++ {
+			var err error
+			if k.text, err = tuple.AppendKey(k.text[:0], k.columns, row); err != nil && !yield(row, ops.Reject(err)) {
+				return
+			}
+		}
+	}
 }

@@ -35,6 +35,8 @@ func (n *node) outputLives() []life {
 		case n.Op == plan.Source && n.Spout.Info().Borrows, n.Op == plan.Persist:
 			lives[i] = thisChunk
 		case n.input == nil || n.Op == plan.Bolt:
+		case n.Op == plan.Join && n.Input.Fields.Index(field.Name) >= 0:
+			lives[i] = thisChunk // The key lies in the worker's table, which its next task uses again.
 		case n.Op == plan.Merge || n.Op == plan.Join:
 			lives[i] = thisBatch
 		case n.Op == plan.Aggregate:
