@@ -50,7 +50,9 @@ func timed(name string, size, slide time.Duration) Window {
 }
 
 // TumblingCount windows have so many rows each.
-func TumblingCount(rows int64) Window { return counted(fmt.Sprintf("tumbling %d rows", rows), rows, rows) }
+func TumblingCount(rows int64) Window {
+	return counted(fmt.Sprintf("tumbling %d rows", rows), rows, rows)
+}
 
 // SlidingCount windows have so many rows each, and one ends after every slide rows. The first ones have fewer.
 func SlidingCount(rows, slide int64) Window {
