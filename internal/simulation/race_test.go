@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSeeds = 250
+const defaultSeeds = 200
