@@ -90,7 +90,7 @@ func TestSeeds(t *testing.T) {
 	var table strings.Builder
 	for _, f := range allFaults {
 		fmt.Fprintf(&table, "\n%9d  %s", counts[f], f)
-		if counts[f] == 0 && ran >= defaultSeeds {
+		if counts[f] == 0 && ran >= 1000 { // The rarest comes once in about 100 seeds.
 			t.Errorf("in no seed: %s", f)
 		}
 	}
