@@ -133,12 +133,15 @@ func TestTheRecordOfALetter(t *testing.T) {
 func TestTooManyBadRecordsCommitNothingOfTheirBatch(t *testing.T) {
 	store, top := new(states.Memory), trident.NewTopology("t")
 	first := append(slices.Repeat([]string{"?"}, 10), `{"user":"ada","page":"/","millis":1}`)
-	top.NewStream("lines", spouts.Fixed(line, first, first[9:])).Each(ops.JSON[click](line)).
-		GroupBy(user).PersistAggregate(store.Opaque("users"), counting)
+	good, own := top.NewStream("lines", spouts.Fixed(line, first, first[9:])).Each(ops.JSON[click](line)), new(diary)
+	good.GroupBy(user).PersistAggregate(store.Opaque("users"), counting)
+	good.Map(ops.Map(user, word, strings.ToLower)).Global().
+		PartitionPersist("own", ops.Update(func(_, _ int) ops.Updater[struct{ Word string }, struct{}] { return own }))
 	top.DeadLetters(0.01).GroupBy(trident.DeadStream).PersistAggregate(store.Opaque("dead"), counting)
-	err := build(t, top).Run(t.Context())
+	err := build(t, top, trident.WithLogStore(store)).Run(t.Context())
 	isError(t, err, trident.ErrTooManyBad)
 	failsWith(t, err, "11 of the last 13")
 	equal(t, "users", map[string]int64{"ada": 1}, committed(t, store.Opaque("users")))
+	equal(t, "the updater's calls", []string{"begin 1", "update [{ada}]", "commit 1"}, own.calls)
 	equal(t, "letters", map[string]int64{"lines": 10}, committed(t, store.Opaque("dead")))
 }

@@ -180,12 +180,7 @@ func TestAJoinsKeysOutliveItsWorkersNextTask(t *testing.T) {
 func TestAJoinWaitsForTheSlowerSpoutsBatch(t *testing.T) {
 	batches := [][]string{{"a"}, {"b"}, {"c"}}
 	top, slow := trident.NewTopology("t"), steeredLines(spouts.Transactional, batches...)
-	slow.before = func(method string) error {
-		if method == "Next" {
-			time.Sleep(50 * time.Millisecond) // On the bubble's clock.
-		}
-		return nil
-	}
+	slow.before = takingAWhile
 	joined := top.Join(top.NewStream("fast", spouts.Fixed(line, batches...)).On(line), top.NewStream("slow", slow).On(line))
 	equal(t, "rows", []string{"1/0 Line:a", "2/0 Line:b", "3/0 Line:c"}, watch[struct{ Line string }](t, joined))
 }
@@ -227,4 +222,26 @@ func TestPartitionPersistRepeatsAFailedTxIDFromItsBeginning(t *testing.T) {
 	run(t, top, trident.WithParallelism(1), trident.WithLogStore(new(states.Memory)))
 	equal(t, "calls", "begin 1, update [{a} {b}], commit 1, begin 2, update [{c}], commit 2, begin 2, update [{c}], commit 2, begin 3, commit 3",
 		strings.Join(d.calls, ", "))
+}
+
+func TestAJoinStaysAlignedThroughAFailureAndAFullBatch(t *testing.T) {
+	batches := [][]string{{"a"}, {"b"}, {"c"}}
+	top, fast, slow := trident.NewTopology("t"), steeredLines(spouts.Transactional, batches...), steeredLines(spouts.Transactional, batches...)
+	fast.onEmit = func(attempt spouts.Attempt, _ []string) error {
+		if attempt.TxID == 2 && attempt.Number == 0 {
+			return errors.New("not now")
+		}
+		return nil
+	}
+	slow.before = takingAWhile
+	joined := top.Join(top.NewStream("fast", fast).On(line), top.NewStream("slow", slow).On(line))
+	equal(t, "rows", []string{"1/0 Line:a", "2/0 Line:b", "3/0 Line:c"}, watch[struct{ Line string }](t, joined, trident.WithBatchBytes(1)))
+}
+
+// takingAWhile slows a steered spout, on a bubble's clock.
+func takingAWhile(method string) error {
+	if method == "Next" {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return nil
 }

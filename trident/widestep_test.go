@@ -273,7 +273,7 @@ func chaining(s *sketch, p *point) *point {
 	second := s.outputName(&point{fields: key}, "", first)
 	p, a, foldA := s.combiner(p, first)
 	p, b, foldB := s.combiner(p, second)
-	fields := append(key, resultOf(a, foldA, key), resultOf(b, foldB, key))
+	fields := slices.Concat(key, tuple.Schema{resultOf(a, foldA, key), resultOf(b, foldB, key)})
 	next := p.then(p.groupBy(key).Aggregate(ops.Chain(a, b)), fields, func(in []row) []row {
 		rows := foldA.aggregating(key.Names(), first)(in)
 		for i, r := range foldB.aggregating(key.Names(), second)(in) {
@@ -313,7 +313,7 @@ func listingDistinct(s *sketch, p *point) *point {
 			return seen, nil
 		}, nil)
 	distinct.Init.In[0].Name = in.Name
-	fields := append(key, specOf[string]("distinct"))
+	fields := slices.Concat(key, tuple.Schema{specOf[string]("distinct")})
 	next := p.then(p.groupBy(key).Aggregate(distinct), fields, func(rows []row) []row {
 		seen := map[string]row{}
 		for _, r := range rows {
