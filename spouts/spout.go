@@ -72,6 +72,9 @@ type Span struct {
 	// Until, if not nil, asks a transactional spout to replay one batch: exactly the records between From and Until,
 	// then io.EOF. A partition that Until does not list is not read.
 	Until Positions
+	// Only, if not empty, is the one partition to read, of a spout that is a [Divider]. If From does not list it, it has
+	// been added since Begin, and is owed from its first record.
+	Only string
 	// Logger is never nil.
 	Logger *slog.Logger
 }

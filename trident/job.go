@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/gotrident/go-trident/drpc"
 	"github.com/gotrident/go-trident/internal/exec"
 	"github.com/gotrident/go-trident/plan"
 )
@@ -38,11 +35,6 @@ func (t *Topology) Build(options ...Option) (*Job, error) {
 // Explain prints the plan: its stages, their partitioning, the fields that leave each step, and each state's guarantee.
 func (j *Job) Explain() string { return j.plan.Explain() }
 
-// Execute answers a DRPC call from committed values, whether the job is running or not.
-func (j *Job) Execute(ctx context.Context, function, args string) (string, error) {
-	return j.engine.Execute(ctx, function, args)
-}
-
 // Run takes the topology over from any process that ran it before, and goes on after its last commit.
 //
 // It returns nil when the context ends, after committing the open batches, and when all input has been committed,
@@ -52,17 +44,5 @@ func (j *Job) Run(ctx context.Context) error {
 	for _, warning := range j.plan.Warnings {
 		j.settings.Logger.Warn(warning)
 	}
-	if j.settings.drpcAddr == "" {
-		return j.engine.Run(ctx)
-	}
-	// A port that is taken must fail the job before it takes over from one that is running.
-	listener, err := drpc.Listen(context.WithoutCancel(ctx), j.settings.drpcAddr)
-	if err != nil {
-		return err
-	}
-	j.settings.Logger.Info("serving DRPC", "addr", listener.Addr().String())
-	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return j.engine.Run(ctx) })
-	both.Go(func() error { return (&drpc.Server{Handler: j, Logger: j.settings.Logger}).Serve(ctx, listener) })
-	return both.Wait()
+	return j.serveDRPC(ctx, j.engine.Run)
 }

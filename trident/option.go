@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/gotrident/go-trident/drpc"
 	"github.com/gotrident/go-trident/internal/exec"
 	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/states"
@@ -19,10 +18,10 @@ type Option func(*settings)
 
 type settings struct {
 	exec.Config
-	drpcAddr string
-	log      states.Store
-	rules    plan.Rules
-	err      error
+	drpc  drpcSettings
+	log   states.Store
+	rules plan.Rules
+	err   error
 }
 
 func newSettings(options []Option) settings {
@@ -43,16 +42,6 @@ func bounded[N int | time.Duration](name string, value, least, most N, field fun
 	return func(s *settings) {
 		if *field(s) = value; value < least || value > most {
 			s.err = errors.Join(s.err, fmt.Errorf("trident.%s(%v): give %v to %v", name, value, least, most))
-		}
-	}
-}
-
-// WithDRPC serves the topology's DRPC functions over Storm's Thrift protocol while it runs. An empty address is
-// [drpc.DefaultAddr], port 3772 on loopback. By default nothing listens.
-func WithDRPC(addr string) Option {
-	return func(s *settings) {
-		if s.drpcAddr = addr; addr == "" {
-			s.drpcAddr = drpc.DefaultAddr
 		}
 	}
 }

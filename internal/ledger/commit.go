@@ -21,7 +21,7 @@ func (l *Ledger) Begin() {
 	now := time.Now()
 	for _, state := range l.states {
 		state.cache.nextBatch(now)
-		state.priors = state.priors[:0]
+		state.priors, state.Hits, state.Misses = state.priors[:0], 0, 0
 	}
 	for _, s := range l.shards() {
 		s.changes = s.changes[:0]
@@ -52,6 +52,7 @@ func (l *Ledger) Announce(ctx context.Context, open Streams) error {
 func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 	next := l.log
 	next.TxID, next.Streams, next.Open, next.Stores = l.log.TxID+1, positions, nil, maps.Clone(l.log.Stores)
+	next.At = time.Now().UnixMilli()
 
 	var work []*shardCommit
 	for _, s := range l.stores {

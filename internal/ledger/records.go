@@ -59,6 +59,8 @@ type logRecord struct {
 	Job    string `json:"job"` // the id
 	Epoch  epoch  `json:"epoch"`
 	TxID   int64  `json:"txid"`
+	// At is when TxID committed, in Unix milliseconds.
+	At int64 `json:"at,omitempty"`
 	// Streams has each stream's positions after TxID, and Retired those of streams that have left the topology.
 	Streams Streams `json:"streams"`
 	Retired Streams `json:"retired,omitempty"`
@@ -93,6 +95,7 @@ type stateEntry struct {
 type markRecord struct {
 	Job    string                `json:"job"` // the id
 	TxID   int64                 `json:"txid"`
+	At     int64                 `json:"at,omitempty"`
 	Stores map[string][]stamp    `json:"stores"`
 	States map[string]stateEntry `json:"states"`
 }

@@ -16,6 +16,8 @@ type State struct {
 	cache  cache
 	record []byte // as last read
 	priors []byte // of the staged keys, if the state is transactional
+	// Hits and Misses count the keys that the batch at work has loaded from the cache, and from the store.
+	Hits, Misses int64
 }
 
 // A change is a staged key. Its name and its new value are in the state's cache.
@@ -42,6 +44,7 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 			misses = append(misses, i)
 		}
 	}
+	s.Hits, s.Misses = s.Hits+int64(len(keys)-len(misses)), s.Misses+int64(len(misses))
 	return dst, atOnce(ctx, byShard(keys, misses, len(s.store.shards)), func(ctx context.Context, r shardRead) error {
 		found, err := s.store.shards[r.shard].get(ctx, r.keys(s.Name, keys))
 		for i, value := range found {

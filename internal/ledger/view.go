@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"github.com/gotrident/go-trident/states"
 )
@@ -17,6 +18,27 @@ type View struct {
 	store    states.Store // that the mark came from
 	lane     lane
 	absent   []*Reader // states that were read as empty, because no job had made them
+}
+
+// A Pin is the commit of one lane that a view has read.
+type Pin struct {
+	// Lane is empty for a job that runs alone.
+	Lane string
+	TxID int64
+	// At is when it committed. It is zero before the first batch.
+	At time.Time
+}
+
+// Pins is empty if the view has read no state that a job has made.
+func (v *View) Pins() []Pin {
+	if v.mark == nil {
+		return nil
+	}
+	pin := Pin{TxID: v.mark.TxID}
+	if v.mark.At != 0 {
+		pin.At = time.UnixMilli(v.mark.At)
+	}
+	return []Pin{pin}
 }
 
 func (v *View) pin(ctx context.Context, store states.Store, l lane, data []byte) error {
