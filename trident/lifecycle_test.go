@@ -176,7 +176,9 @@ func TestLaterBatchesRunAheadAndCommitInOrder(t *testing.T) {
 		equal(t, "stored meanwhile", nil, stored(t, state))
 		close(release)
 		must(t, running.wait())
-		equal(t, "commits", []trident.Batch{{TxID: 1, Records: 1}, {TxID: 2, Records: 2}, {TxID: 3}, {TxID: 4, Records: 1}}, batches)
+		equal(t, "commits", []trident.Batch{
+			{TxID: 1, Records: 1, CacheMisses: 1}, {TxID: 2, Records: 2, CacheMisses: 1}, {TxID: 3}, {TxID: 4, Records: 1, CacheHits: 1},
+		}, batches)
 	})
 }
 
@@ -248,7 +250,7 @@ func TestHooksTellTheStory(t *testing.T) {
 		job := run(t, wordCount(spouts.Fixed(line, []string{"a", "b c"}, []string{"a"}, []string{"a"}), store.opaque("counts")), hooks)
 		must(t, job.Run(t.Context()))
 		equal(t, "story", []string{
-			"resumed at 0", "committed 1 with 2", "failed: the connection was cut", "resumed at 2", "committed 3 with 1", "resumed at 3",
+			"resumed at 0", "committed 1 with 2", "failed: the connection was cut", "committed 2 with 1", "resumed at 2", "committed 3 with 1", "resumed at 3",
 		}, story)
 	})
 }

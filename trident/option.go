@@ -55,15 +55,6 @@ func WithLogger(logger *slog.Logger) Option {
 	}
 }
 
-// Hooks are told what a job does. Any may be nil. They are called one at a time, and hold the job up while they run.
-type Hooks = exec.Hooks
-
-// A Batch describes a batch that has committed.
-type Batch = exec.Batch
-
-// WithHooks sets the job's hooks.
-func WithHooks(hooks Hooks) Option { return func(s *settings) { s.Hooks = hooks } }
-
 // WithLogStore keeps the batch log in that store. By default it lies beside the first state in the most capable store:
 // a durable one, and then an atomic one. A job's log cannot move.
 func WithLogStore(store states.Store) Option { return func(s *settings) { s.log = store } }

@@ -31,6 +31,7 @@ type batch struct {
 	partial   bool  // it is a replay, and some stream has no part in one
 	kept      int64 // bytes that the spouts hold for it
 	records   atomic.Int64
+	emitted   []atomic.Int64 // by the source's index
 	bad       badRecords     // the run's, with the batch
 	positions ledger.Streams // after it
 	open      ledger.Streams // its range in the transactional streams, or nil if there are none
@@ -52,6 +53,7 @@ func (t *term) begin(b *batch) error {
 	}
 	b.begun = true
 	t.history.countTry(b.txid)
+	t.watch.begun(b)
 	return t.startClocks(b)
 }
 
@@ -83,6 +85,7 @@ func (t *term) work(w *worker, index int) {
 			w.emitted, w.sighting = 0, next.sighting
 			err = w.emit(b.ctx, b.memory, index, next.source, next.piece)
 			b.records.Add(w.emitted)
+			b.emitted[next.source.index].Add(w.emitted)
 		default:
 			err = w.runStage(b.ctx, b.memory, next.stage, next.partition)
 		}
@@ -153,6 +156,7 @@ func (t *term) runAtOnce(b *batch, s *stage, partition int) {
 // commit takes a batch through the ordered phase and into the log.
 func (t *term) commit(b *batch) (err error) {
 	defer catch(&err)
+	t.watch.ordering()
 	t.ledger.Begin()
 	if t.program.commits {
 		if _, err := t.bad.with(b, t.program.badShare); err != nil { // No committer may take a batch that is known to be refused.
@@ -170,6 +174,7 @@ func (t *term) commit(b *batch) (err error) {
 		return err
 	}
 	t.clocks.record(b)
+	t.watch.writing(b, t.program, t.ledger)
 	if err := t.writing.Acquire(b.ctx, everyone); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 type runner struct {
 	*Engine
 	ledger  *ledger.Ledger
+	watch   *laneWatch
 	history history
 	bad     badRecords
 	term    *term // nil between terms
@@ -22,7 +23,7 @@ type runner struct {
 }
 
 // Run processes the streams until they end, the context does, or a fault cannot be cured.
-func (e *Engine) Run(ctx context.Context) error {
+func (e *Engine) Run(ctx context.Context) (err error) {
 	if !e.running.CompareAndSwap(false, true) {
 		return errors.New("the job is running already")
 	}
@@ -31,6 +32,8 @@ func (e *Engine) Run(ctx context.Context) error {
 		return nil
 	}
 	r := &runner{Engine: e, ledger: ledger.New(e.ledgerConfig())}
+	r.watch = e.monitor.open("", "", e.program.sources)
+	defer func() { r.watch.close(err) }()
 	defer r.ledger.Close()
 	defer r.endTerm()
 
@@ -98,22 +101,17 @@ func (r *runner) await(ctx context.Context) (commit.Event, bool) {
 func (r *runner) noteCommit(b *batch) {
 	r.bad = b.bad
 	r.logBadRecords(b)
-	done := Batch{TxID: b.txid, Records: b.records.Load(), Late: b.memory.late.Load(), Bad: b.memory.bad.Load(), Watermark: b.watermark}
 	r.term.retire(b)
 	r.history.forget(b.txid)
 	r.advance(b.txid, b.positions)
-	if hook := r.cfg.Hooks.Committed; hook != nil {
-		hook(done)
-	}
+	r.watch.committed()
 }
 
 func (r *runner) takeOver(ctx context.Context, action commit.Action) commit.Event {
 	r.endTerm()
 	if action.Err != nil {
 		r.cfg.Logger.Warn("the job will try again", logAttrs(action.Err, "in", action.Delay)...)
-		if hook := r.cfg.Hooks.Failed; hook != nil {
-			hook(action.Err)
-		}
+		r.watch.failed(action.Err)
 	}
 	select {
 	case <-ctx.Done():
@@ -133,9 +131,7 @@ func (r *runner) takeOver(ctx context.Context, action commit.Action) commit.Even
 	r.history.resume(resume)
 	r.advance(resume.TxID, resume.Positions)
 	r.cfg.Logger.Info("the job is running", "committed", resume.TxID)
-	if hook := r.cfg.Hooks.Resumed; hook != nil {
-		hook(resume.TxID)
-	}
+	r.watch.resumed(resume, r.ledger.CommittedAt(), c)
 	r.term = r.startTerm(ctx, resume.Positions, c)
 	return commit.Event{Kind: commit.TookOver, TxID: resume.TxID}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
@@ -73,6 +74,7 @@ func (t *term) end() {
 func (t *term) start(txid int64) {
 	known := t.history.get(txid)
 	b := &batch{txid: txid, open: known.open, committed: make(chan struct{}), timed: make(chan struct{})}
+	b.emitted = make([]atomic.Int64, len(t.program.nodes))
 	b.ctx, b.fail = context.WithCancelCause(t.ctx)
 	if before := t.batches[txid-1]; before != nil {
 		b.previous, b.previousTimed = before.committed, before.timed
