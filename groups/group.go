@@ -13,6 +13,9 @@ import (
 // ErrOtherPlan says that the group's members run a plan which this copy cannot share the work with.
 var ErrOtherPlan = errors.New("the group runs another plan")
 
+// ErrDataLost says that a topic no longer holds the messages at a reader's position. No retry cures it.
+var ErrDataLost = errors.New("committed data is lost")
+
 // A Group is safe for concurrent use. An error that waiting may cure wraps [spouts.ErrUnavailable] or
 // [states.ErrUnavailable].
 type Group interface {
@@ -22,6 +25,8 @@ type Group interface {
 	Log() states.Outbox
 	// Topic gives the topic of that name. It does no I/O.
 	Topic(name string) Topic
+	// TopicOf gives the topic that a group of another name has, which a job that has left that group must empty.
+	TopicOf(group, name string) Topic
 	// Join takes part in the group until the context ends, and then leaves it at once and returns nil. It waits for
 	// servers that are down, and joins again whenever it has been dropped. It returns ErrOtherPlan, having been assigned
 	// nothing, to a newcomer whose plan is not that of the members before it, and those go on.
