@@ -113,7 +113,7 @@ func (c checker) checkIndexed(who string) {
 	case c.State.Store() == nil:
 	case state.Kind == states.NonTransactional:
 		c.report("state %q is non-transactional, and could not undo a failed batch of %s: make it opaque", state.Name, who)
-	case state.TTL > 0 || state.Inherit:
+	case state.TTL > 0 || state.Inherit != nil:
 		c.report("state %q is for %s, whose keys the job lists and expires itself: drop WithTTL and WithInheritedKeys", state.Name, who)
 	}
 }

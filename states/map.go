@@ -21,8 +21,9 @@ type Settings struct {
 	Kind       Kind
 	CacheBytes int
 	TTL        time.Duration
-	Inherit    bool
+	Inherit    *Inheritance
 
+	hash  *string
 	codec *Codec
 }
 
@@ -36,10 +37,6 @@ func WithCache(bytes int) Option { return func(s *Settings) { s.CacheBytes = byt
 // WithTTL makes a key expire that long after its last write, by the store's clock. By default keys never expire.
 // Expiry lies outside the guarantee: an outage longer than the TTL loses the values.
 func WithTTL(ttl time.Duration) Option { return func(s *Settings) { s.TTL = ttl } }
-
-// WithInheritedKeys lets a job that has not yet committed add to keys that it finds under the state's name. By
-// default it refuses them, because they may already count the input that it is about to read.
-func WithInheritedKeys() Option { return func(s *Settings) { s.Inherit = true } }
 
 // NewMap describes the state of that kind and name in a store.
 func NewMap(store Store, kind Kind, name string, options ...Option) Map {
@@ -73,6 +70,12 @@ func (m Map) Validate() error {
 		return fmt.Errorf("state %q has no such kind as %d", s.Name, int(s.Kind))
 	case s.CacheBytes < 0 || s.TTL < 0:
 		return fmt.Errorf("state %q has a negative cache size or TTL", s.Name)
+	}
+	if _, err := m.space(true); err != nil {
+		return fmt.Errorf("state %q: %w", m.settings.Name, err)
+	}
+	if err := m.settings.Inherit.validate(m.settings.Kind); err != nil {
+		return fmt.Errorf("the inheritance of state %q: %w", m.settings.Name, err)
 	}
 	return nil
 }

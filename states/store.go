@@ -59,7 +59,8 @@ type StoreInfo struct {
 
 // A Key names a value within a shard.
 type Key struct {
-	// Space is a state's name, or the name reserved for the job's own records. It has no colon or brace.
+	// Space is a state's name, or the name reserved for the job's own records, and then has no colon or brace. Or it
+	// is what a [HashStore] gave.
 	Space string
 	// Name may be any bytes, or none.
 	Name string

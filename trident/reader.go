@@ -104,7 +104,7 @@ func (r *Reader[K, V]) scan(ctx context.Context, more func([]Entry[K, V]) bool) 
 		return err
 	}
 	for shard := range store.Info().Shards {
-		for names, err := range scanner.Scan(ctx, shard, name) {
+		for names, err := range scanner.Scan(ctx, shard, r.state.Space(len(layout.fields) > 0)) {
 			if err != nil {
 				return err
 			}

@@ -120,7 +120,7 @@ func TestKeysThatStormLeftAreAddedToOnlyIfAsked(t *testing.T) {
 	plant(t, store.Opaque("counts"), map[string]string{"cat": "[41,2,1]"})
 	failsWith(t, build(t, wordCount(spout, store.Opaque("counts"))).Run(t.Context()), "counts:cat", "WithInheritedKeys")
 
-	state := store.Opaque("counts", states.WithInheritedKeys())
+	state := store.Opaque("counts", states.WithInheritedKeys(states.Inheritance{Kind: states.Opaque, TxID: 41}))
 	run(t, wordCount(spout, state))
 	equal(t, "stored", map[string]string{"cat": "[42,3,2]", "dog": "[42,1,null]"}, stored(t, state))
 }

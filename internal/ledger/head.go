@@ -28,6 +28,8 @@ type head struct {
 	Undone int64 `json:"undone,omitempty"`
 	// Purged is the last txid that deleted keys, which no log before the txid ahead of it can do without.
 	Purged int64 `json:"purged,omitempty"`
+	// Seed is the stamp of the last write of inherited values. While Stamp is the same, no batch is in the shard.
+	Seed stamp `json:"seed,omitempty"`
 }
 
 // An undoList leads from a shard's stamp back to the one that it had before its latest txid.
@@ -51,7 +53,7 @@ const (
 // against compares a shard with the stamp that it had at a commit.
 func (h head) against(committed stamp) verdict {
 	switch {
-	case h.Stamp == committed:
+	case h.Stamp == committed, committed == "" && h.Stamp == h.Seed:
 		return clean
 	case h.Undo.TxID != 0 && h.Undo.Base == committed:
 		return dirty

@@ -33,7 +33,7 @@ func (r *read) prior(ctx context.Context, shard int, list undoList, key string) 
 		if err != nil || segment.first != list.First {
 			return nil, ErrMoved
 		}
-		r.addPriors(shard, fetched, segment)
+		r.addPriors(shard, fetched, r.space(), segment)
 	}
 }
 
@@ -48,7 +48,7 @@ func (r *Reader) findPrior(shard int, first stamp, key string) (stored []byte, f
 	return stored, found, p.segments
 }
 
-func (r *Reader) addPriors(shard, n int, s segment) {
+func (r *Reader) addPriors(shard, n int, space string, s segment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := &r.priors[shard]
@@ -57,7 +57,7 @@ func (r *Reader) addPriors(shard, n int, s segment) {
 	}
 	p.segments++
 	for _, run := range s.runs {
-		if run.state == r.name && run.kind == states.Transactional {
+		if run.state == space && run.kind == states.Transactional {
 			for _, key := range run.keys {
 				p.entries[key.name] = key.prior
 			}

@@ -19,6 +19,7 @@ type Reader struct {
 	info  states.StoreInfo
 	name  string
 	kind  states.Kind
+	heir  bool
 
 	mu     sync.Mutex
 	record *stateRecord
@@ -28,7 +29,7 @@ type Reader struct {
 // NewReader does no I/O.
 func NewReader(m states.Map) *Reader {
 	info, settings := m.Store().Info(), m.Settings()
-	return &Reader{store: m.Store(), info: info, name: settings.Name, kind: settings.Kind, priors: make([]priors, info.Shards)}
+	return &Reader{store: m.Store(), info: info, name: settings.Name, kind: settings.Kind, heir: settings.Inherit != nil, priors: make([]priors, info.Shards)}
 }
 
 // Shape is how the state is stored. It is nil if no job has made the state.
@@ -60,6 +61,9 @@ func (r *Reader) describe(ctx context.Context) (*stateRecord, error) {
 	data, err := getOne(ctx, r.store, 0, stateKey(r.name))
 	if err == nil {
 		record, err = decodeVersioned[stateRecord](stateKey(r.name), data)
+	}
+	if err == nil && record == nil && r.heir {
+		err = notInherited(r.name)
 	}
 	r.remember(record)
 	return record, err
@@ -96,7 +100,7 @@ func (r *Reader) Get(ctx context.Context, view *View, shape Shape, dst [][]byte,
 	}
 	if errors.Is(err, errUnmarked) {
 		r.remember(nil)
-		err = r.absent(ctx, view)
+		err = r.unlessInheriting(ctx, view, record)
 	}
 	return dst, err
 }
@@ -171,7 +175,7 @@ func (r *read) stamp(shard int) (stamp, error) {
 }
 
 func (r *read) getShard(ctx context.Context, s shardRead) error {
-	keys, pinning := append(s.keys(r.name, r.keys), r.lane.head()), r.view.mark == nil
+	keys, pinning := append(s.keys(r.space(), r.keys), r.lane.head()), r.view.mark == nil
 	if pinning {
 		keys = append(keys, r.lane.mark())
 	}

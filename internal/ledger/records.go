@@ -105,6 +105,8 @@ type stateRecord struct {
 	Format   int    `json:"format"`
 	Topology string `json:"topology"`
 	Job      string `json:"job"` // the id
+	// Inherited says how the state got its first values, if it did not start empty.
+	Inherited string `json:"inherited,omitempty"`
 	Shape
 }
 

@@ -13,7 +13,7 @@ import (
 // so that it can be undone after they have left the topology.
 //
 // It is a list of strings, each after its length as a uvarint: the list's first stamp, and then for each state its
-// name, kind, TTL in nanoseconds and number of keys, followed by each key and, if the state is transactional, what
+// space, kind, TTL in nanoseconds and number of keys, followed by each key and, if the state is transactional, what
 // the key held before. Numbers are bare uvarints.
 type segment struct {
 	first stamp
@@ -40,7 +40,7 @@ func appendText(dst []byte, text string) []byte {
 // appendRun adds the changes of one state to a segment.
 func appendRun(dst []byte, changes []change) []byte {
 	state := changes[0].state
-	dst = appendText(dst, state.Name)
+	dst = appendText(dst, state.space())
 	for _, n := range [...]uint64{uint64(state.Kind), uint64(state.TTL), uint64(len(changes))} {
 		dst = binary.AppendUvarint(dst, n)
 	}

@@ -19,6 +19,8 @@ type Shape struct {
 	Shards int        `json:"shards"`
 	// Use names a state's windows, or says that it is for dedupe or is an index.
 	Use string `json:"use,omitempty"`
+	// Space is where the values lie, unless that is under the state's name.
+	Space string `json:"space,omitempty"`
 }
 
 // A KeyField is one field of a state's key.
@@ -32,6 +34,9 @@ func ShapeOf(m states.Map, key tuple.Schema, codec *states.Codec) Shape {
 	shape := Shape{Kind: m.Settings().Kind.String(), Key: []KeyField{}, Value: codec.Format(), Shards: m.Store().Info().Shards}
 	for _, field := range key {
 		shape.Key = append(shape.Key, KeyField{field.Name, keyFormat(field.Type)})
+	}
+	if space := m.Space(len(key) > 0); space != m.Settings().Name {
+		shape.Space = space
 	}
 	return shape
 }
@@ -53,7 +58,8 @@ func keyFormat(t reflect.Type) string {
 
 // check refuses to use the stored state as one of another shape.
 func (s Shape) check(state string, wanted Shape) error {
-	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards && s.Use == wanted.Use {
+	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards && s.Use == wanted.Use &&
+		s.Space == wanted.Space {
 		return nil
 	}
 	return incompatible("state %q is stored as %v, but is now described as %v: describe it as before, or give it a new name", state, s, wanted)
@@ -67,6 +73,9 @@ func (s Shape) String() string {
 	text := fmt.Sprintf("%s (%s) -> %s", s.Kind, strings.Join(fields, ", "), s.Value)
 	if s.Shards > 1 {
 		text += fmt.Sprintf(" in %d shards", s.Shards)
+	}
+	if s.Space != "" {
+		text += " in " + s.Space
 	}
 	if s.Use != "" {
 		text += " for " + s.Use

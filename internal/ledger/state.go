@@ -14,6 +14,7 @@ type State struct {
 	shape  Shape
 	store  *store
 	cache  cache
+	heir   heir
 	record []byte // as last read
 	priors []byte // of the staged keys, if the state is transactional
 	// Hits and Misses count the keys that the batch at work has loaded from the cache, and from the store.
@@ -46,7 +47,7 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 	}
 	s.Hits, s.Misses = s.Hits+int64(len(keys)-len(misses)), s.Misses+int64(len(misses))
 	return dst, atOnce(ctx, byShard(keys, misses, len(s.store.shards)), func(ctx context.Context, r shardRead) error {
-		found, err := s.store.shards[r.shard].get(ctx, r.keys(s.Name, keys))
+		found, err := s.store.shards[r.shard].get(ctx, r.keys(s.space(), keys))
 		for i, value := range found {
 			values[r.rows[i]] = value
 		}

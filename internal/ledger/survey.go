@@ -64,7 +64,7 @@ func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
 		case h.Job != log.Job && h.Stamp != "":
 			return lost("%v holds writes of an earlier job named %q, whose batch log is gone or in another store", shard, l.cfg.Topology)
 		case h.Job != log.Job:
-		case log.Stores[h.Store] == nil && h.Stamp != "":
+		case log.Stores[h.Store] == nil && h.Stamp != h.Seed:
 			return lost("%v %s", shard, h.howAstray(log.TxID))
 		case log.Stores[h.Store] == nil:
 			// Take-overs that did not finish, of topologies that differed, may have given each shard another id.
@@ -88,7 +88,7 @@ func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
 	return nil
 }
 
-// checkState returns the highest txid in the keys that a new state inherits.
+// checkState returns the last txid of what a new state inherits.
 func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (highest int64, err error) {
 	key := stateKey(state.Name)
 	if state.record, err = getOne(ctx, state.store, 0, key); err != nil {
@@ -105,7 +105,7 @@ func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (h
 	entry, known := log.States[state.Name]
 	switch {
 	case !known:
-		return state.inherit(ctx, log.TxID)
+		return state.inherit(ctx, log, record)
 	case record == nil || record.Job != log.Job || entry.Store != state.store.id:
 		return 0, lost("the log is at txid %d, but %s has no record of state %q: it was flushed, restarted without persistence, evicts keys, or is another server",
 			log.TxID, state.store.shards[0], state.Name)
@@ -113,13 +113,13 @@ func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (h
 		return 0, incompatible("state %q was not in the topology for txids %d to %d, and lacks their records: give it a new name",
 			state.Name, entry.Left, log.TxID)
 	}
-	return 0, record.check(state.Name, state.shape)
+	return 0, cmp.Or(record.check(state.Name, state.shape), state.keepInheritance(record))
 }
 
 // claimStates writes the records of new states.
 func (l *Ledger) claimStates(ctx context.Context) error {
 	for _, state := range l.states {
-		record := encode(stateRecord{format, l.cfg.Topology, l.log.Job, state.shape})
+		record := encode(stateRecord{format, l.cfg.Topology, l.log.Job, state.heir.way, state.shape})
 		if bytes.Equal(record, state.record) {
 			continue
 		}

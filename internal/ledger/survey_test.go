@@ -40,14 +40,13 @@ func TestRefusalLeavesTheRunningJobAlone(t *testing.T) {
 			store.set(0, "more:x", "[1,1,null]")
 			*cfg = config(cfg.Log, opaque(store, "counts"), opaque(store, "more"))
 		}, `state "more" is new to the job, but key "more:x" is there already`},
-		{"inherited value of the wrong shape", func(cfg *Config, store *server) {
+		{"inheriting in a job that has run", func(cfg *Config, store *server) {
 			store.set(0, "more:x", "5")
-			*cfg = config(cfg.Log, opaque(store, "more", states.WithInheritedKeys()))
-		}, `key "more:x": it holds "5", but a state that is opaque stores [txid,value,previous]`},
-		{"inherited txid above the job's", func(cfg *Config, store *server) {
-			store.set(0, "more:x", "[9,1,null]")
-			*cfg = config(cfg.Log, opaque(store, "more", states.WithInheritedKeys()))
-		}, `key "more:x" has txid 9, but the job is at 1`},
+			*cfg = config(cfg.Log, opaque(store, "more", states.WithInheritedKeys(states.Inheritance{})))
+		}, `state "more" cannot inherit values in a job that has run before`},
+		{"inheriting in a state that was made empty", func(cfg *Config, store *server) {
+			*cfg = config(cfg.Log, opaque(store, "counts", states.WithInheritedKeys(states.Inheritance{})))
+		}, `state "counts" was made empty, and cannot inherit values now`},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -106,7 +105,7 @@ func TestInheritedKeysStartAboveTheirTxIDs(t *testing.T) {
 	store := newServer(1)
 	store.set(0, "counts:a", "[41,5,4]")
 	store.set(0, "counts:b", "[7,2,null]")
-	counts := opaque(store, "counts", states.WithInheritedKeys())
+	counts := opaque(store, "counts", states.WithInheritedKeys(states.Inheritance{Kind: states.Opaque, TxID: 41}))
 	l := New(config(store, counts))
 	same(t, "the txid", 41, takeOver(t, l).TxID)
 	wantCounts(t, counts, "a=5 b=2")

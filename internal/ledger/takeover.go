@@ -150,6 +150,9 @@ func (l *Ledger) restore(ctx context.Context) error {
 	if err := l.claimStates(ctx); err != nil {
 		return err
 	}
+	if err := l.adopt(ctx, &next); err != nil {
+		return err
+	}
 	if err := l.writeLog(ctx, next, true, l.restoredGuards()...); err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (c *shardCommit) run(ctx context.Context, more []states.Put, guards ...stat
 		}
 		headAt := len(puts)
 		for _, change := range w.changes {
-			key := states.Key{Space: change.state.Name, Name: change.key()}
+			key := change.state.key(change.key())
 			if puts = append(puts, states.Put{Key: key, Value: change.value(), TTL: change.state.TTL}); change.value() == nil {
 				next.Purged = c.txid
 			}
