@@ -2,7 +2,9 @@ package drpc
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -20,6 +22,7 @@ var errNoReply = errors.New("the connection ended with no reply")
 // to 128 connections, as calls need them, and keeps them for later calls.
 type Client struct {
 	addr  string
+	tls   *tls.Config
 	turns chan struct{} // holds one token for each call in progress
 
 	mu     sync.Mutex
@@ -33,16 +36,28 @@ func NewClient(addr string) *Client {
 	return &Client{addr: completeAddr(addr), turns: make(chan struct{}, maxClientConns)}
 }
 
+// NewTLSClient is [NewClient] for a server that has [Server.TLS]. A nil config
+// trusts the system's roots.
+func NewTLSClient(addr string, config *tls.Config) *Client {
+	c := NewClient(addr)
+	c.tls = cmp.Or(config, new(tls.Config))
+	return c
+}
+
 // Execute calls function with args and returns its result. A failure that the
 // server reports is an [*Error]. If ctx ends first, the error wraps ctx.Err().
 //
 // When a kept connection turns out to be dead, Execute sends the call once more
 // on a new one. So a call can run twice if its connection breaks meanwhile.
 func (c *Client) Execute(ctx context.Context, function, args string) (string, error) {
-	if size := len(function) + len(args); size > maxCall {
-		return "", fmt.Errorf("drpc: the function's name and arguments are %d bytes, and the limit is %d; split the call", size, maxCall)
+	request, limit := call{function, args, citationOf(ctx) != nil}, maxCall
+	if request.cite {
+		limit -= citeSize
 	}
-	r, err := c.send(ctx, call{function, args})
+	if size := len(function) + len(args); size > limit {
+		return "", fmt.Errorf("drpc: the function's name and arguments are %d bytes, and the limit is %d; split the call", size, limit)
+	}
+	r, err := c.send(ctx, request)
 	if refused, ok := errors.AsType[*Error](err); ok {
 		return "", refused
 	}
@@ -52,6 +67,7 @@ func (c *Client) Execute(ctx context.Context, function, args string) (string, er
 	if r.failure != nil {
 		return "", r.failure
 	}
+	Cite(ctx, r.commits...)
 	return r.result, nil
 }
 
@@ -62,7 +78,7 @@ func (c *Client) Close() error {
 	defer c.mu.Unlock()
 	var errs []error
 	for _, conn := range c.idle {
-		errs = append(errs, conn.Close())
+		errs = append(errs, socket(conn.Conn).Close())
 	}
 	c.idle, c.closed = nil, true
 	return errors.Join(errs...)
@@ -87,8 +103,7 @@ func (c *Client) send(ctx context.Context, request call) (reply, error) {
 			return r, err
 		}
 	}
-	var dialer net.Dialer
-	conn, err := dialer.DialContext(ctx, "tcp", c.addr)
+	conn, err := c.dial(ctx)
 	if err != nil {
 		if expired(ctx) {
 			err = fmt.Errorf("connecting: %w", context.DeadlineExceeded)
@@ -96,6 +111,17 @@ func (c *Client) send(ctx context.Context, request call) (reply, error) {
 		return reply{}, fmt.Errorf("%w; check the address, and that the server is running", err)
 	}
 	return c.sendOn(ctx, &clientConn{Conn: conn, in: bufio.NewReader(conn)}, request)
+}
+
+func (c *Client) dial(ctx context.Context) (net.Conn, error) {
+	if c.tls == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", c.addr)
+	}
+	conn, err := (&tls.Dialer{Config: c.tls}).DialContext(ctx, "tcp", c.addr)
+	if err != nil {
+		return nil, fmt.Errorf("with TLS: %w", err)
+	}
+	return conn, nil
 }
 
 // sendOn makes one call on conn, and then keeps or closes conn.
@@ -106,7 +132,7 @@ func (c *Client) sendOn(ctx context.Context, conn *clientConn, request call) (re
 		return reply{}, ctx.Err()
 	}
 	if err != nil || !c.keep(conn) {
-		_ = conn.Close()
+		hangUp(conn.Conn)
 	}
 	return r, err
 }
@@ -158,8 +184,8 @@ func (c *clientConn) roundTrip(request call) (reply, error) {
 
 // reset closes abruptly, which tells the server to stop work on the call.
 func (c *clientConn) reset() {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+	if tcp, ok := socket(c.Conn).(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
-	_ = c.Close()
+	hangUp(c.Conn)
 }

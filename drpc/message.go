@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // method is the one method of Storm's DistributedRPC service.
@@ -20,6 +21,13 @@ const (
 
 	idMessage = 1
 	idCode    = 2
+
+	// idCommits is ours: in a call a flag that asks for them, and in its reply a list. Storm skips the flag, and its
+	// clients never ask.
+	idCommits = 100
+	idLane    = 1
+	idTxID    = 2
+	idAge     = 3
 )
 
 // The codes of Thrift's own TApplicationException.
@@ -30,21 +38,28 @@ const (
 	codeProtocolError      = 7
 )
 
+// MaxResult is the size in bytes of the largest result, which is what a frame has left for one.
+const MaxResult = maxFrame - 27
+
 const (
 	// maxCall is what a frame has left for a function's name and its arguments.
 	maxCall = maxFrame - 34
-	// maxResult is what a frame has left for a result.
-	maxResult = maxFrame - 27
+	// citeSize is what a call spends on asking for the commits.
+	citeSize = 4
 	// maxErrorText keeps an error that quotes its arguments within a frame.
 	maxErrorText = 8 << 10
 )
 
 // call is a request to execute a function.
-type call struct{ function, args string }
+type call struct {
+	function, args string
+	cite           bool // the caller wants the commits
+}
 
 // reply is a result, or the failure that took its place.
 type reply struct {
 	result  string
+	commits []Commit
 	failure *Error
 }
 
@@ -60,6 +75,10 @@ func encodeCall(seq uint32, c call) []byte {
 	e.text(c.function)
 	e.field(field{typeString, idArgs})
 	e.text(c.args)
+	if c.cite {
+		e.field(field{typeBool, idCommits})
+		e.u8(1)
+	}
 	return e.frame()
 }
 
@@ -78,6 +97,8 @@ func decodeCall(message []byte) (header, call, *refusal) {
 			c.function = d.text()
 		case field{typeString, idArgs}:
 			c.args = d.text()
+		case field{typeBool, idCommits}:
+			c.cite = d.u8() != 0
 		default:
 			d.skip(f.typ)
 		}
@@ -95,14 +116,15 @@ func decodeCall(message []byte) (header, call, *refusal) {
 
 // encodeReply always gives a frame within the limit.
 func encodeReply(seq uint32, r reply) []byte {
-	if len(r.result) > maxResult {
-		r = reply{failure: errorf(FailedRequest, "the result is %d bytes, and the limit is %d; ask for less in one call", len(r.result), maxResult)}
-	}
 	e := newEncoder(header{kindReply, method, seq}, len(r.result))
 	switch {
 	case r.failure == nil:
 		e.field(field{typeString, idResult})
 		e.text(r.result)
+		encodeCommits(e, r.commits)
+		if over := len(e.buf) + 1 - lengthSize - maxFrame; over > 0 {
+			return encodeReply(seq, reply{failure: resultTooLarge(len(r.result), len(r.result)-over)})
+		}
 	case r.failure.Type == Unauthorized:
 		e.field(field{typeStruct, idUnauthorized})
 		encodeErrorText(e, r.failure.Message)
@@ -117,6 +139,56 @@ func encodeReply(seq uint32, r reply) []byte {
 	return e.frame()
 }
 
+func resultTooLarge(size, limit int) *Error {
+	return errorf(FailedRequest, "the result is %d bytes, and the limit is %d; ask for less in one call", size, limit)
+}
+
+func encodeCommits(e *encoder, commits []Commit) {
+	if len(commits) == 0 {
+		return
+	}
+	e.field(field{typeList, idCommits})
+	e.u8(typeStruct)
+	e.u32(uint32(len(commits)))
+	for _, c := range commits {
+		e.field(field{typeString, idLane})
+		e.text(c.Lane)
+		e.field(field{typeI64, idTxID})
+		e.i64(c.TxID)
+		e.field(field{typeI64, idAge})
+		e.i64(int64(c.Age))
+		e.stop()
+	}
+}
+
+// decodeCommits keeps only entries with a txid, so that a byte of input cannot cost a whole Commit.
+func decodeCommits(d *decoder) (commits []Commit) {
+	if typ := d.u8(); typ != typeStruct {
+		d.skipElements([]byte{typ}, 2)
+		return nil
+	}
+	for n := d.u32(); n > 0 && d.err == nil; n-- {
+		var c Commit
+		numbered := false
+		for f := range d.fields() {
+			switch f {
+			case field{typeString, idLane}:
+				c.Lane = d.text()
+			case field{typeI64, idTxID}:
+				c.TxID, numbered = d.i64(), true
+			case field{typeI64, idAge}:
+				c.Age = time.Duration(d.i64())
+			default:
+				d.skip(f.typ)
+			}
+		}
+		if numbered {
+			commits = append(commits, c)
+		}
+	}
+	return commits
+}
+
 func encodeRefusal(to header, r *refusal) []byte {
 	e := newEncoder(header{kindException, to.method, to.seq}, len(r.text))
 	encodeErrorText(e, r.text)
@@ -125,14 +197,18 @@ func encodeRefusal(to header, r *refusal) []byte {
 	return e.frame()
 }
 
-// encodeErrorText sends valid UTF-8, because other languages' clients would
-// otherwise raise a decoding error in place of this one.
 func encodeErrorText(e *encoder, text string) {
+	e.field(field{typeString, idMessage})
+	e.text(errorText(text))
+}
+
+// errorText is valid UTF-8, because other languages' clients would otherwise
+// raise a decoding error in place of this one.
+func errorText(text string) string {
 	if len(text) > maxErrorText {
 		text = text[:maxErrorText] + "..."
 	}
-	e.field(field{typeString, idMessage})
-	e.text(strings.ToValidUTF8(text, "\uFFFD"))
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // stormType maps a type that Storm's enum lacks to one that it has.
@@ -153,10 +229,13 @@ func decodeReply(message []byte, seq uint32) (reply, error) {
 		return reply{}, decodeRefusal(&d)
 	}
 	var r *reply
+	var commits []Commit
 	for f := range d.fields() {
 		switch f {
 		case field{typeString, idResult}:
 			r = &reply{result: d.text()}
+		case field{typeList, idCommits}:
+			commits = decodeCommits(&d)
 		case field{typeStruct, idFailure}:
 			text, code := decodeException(&d)
 			r = &reply{failure: &Error{stormType(ErrorType(code)), text}}
@@ -174,6 +253,8 @@ func decodeReply(message []byte, seq uint32) (reply, error) {
 		return reply{}, fmt.Errorf("got message %d of type %d for %q, not the reply to call %d", h.seq, h.kind, h.method, seq)
 	case r == nil:
 		return reply{}, errors.New("the reply holds neither a result nor an error")
+	case r.failure == nil:
+		r.commits = commits
 	}
 	return *r, nil
 }

@@ -22,16 +22,16 @@ func TestDecodeCall(t *testing.T) {
 		message string
 		want    call
 	}{
-		"old header":           {"00000007 65786563757465 01 00000001" + functionF + argsA + "00", call{"f", "a"}},
-		"fields reversed":      {callHeader + argsA + functionF + "00", call{"f", "a"}},
-		"null arguments":       {callHeader + functionF + "00", call{"f", ""}},
-		"known id, other type": {callHeader + functionF + "080002 00000001 00", call{"f", ""}},
-		"unknown fields":       {callHeader + functionF + everyType + argsA + "00", call{"f", "a"}},
-		"deepest nesting":      {callHeader + nested(64) + functionF + argsA + "00", call{"f", "a"}},
+		"old header":           {"00000007 65786563757465 01 00000001" + functionF + argsA + "00", call{function: "f", args: "a"}},
+		"fields reversed":      {callHeader + argsA + functionF + "00", call{function: "f", args: "a"}},
+		"null arguments":       {callHeader + functionF + "00", call{function: "f", args: ""}},
+		"known id, other type": {callHeader + functionF + "080002 00000001 00", call{function: "f", args: ""}},
+		"unknown fields":       {callHeader + functionF + everyType + argsA + "00", call{function: "f", args: "a"}},
+		"deepest nesting":      {callHeader + nested(64) + functionF + argsA + "00", call{function: "f", args: "a"}},
 	} {
 		h, got, refused := decodeCall(unhex(tc.message))
 		if refused != nil || got != tc.want || h != (header{kindCall, "execute", 1}) {
-			t.Errorf("%s: got %v, %q, %v; want %q", name, h, got, refused, tc.want)
+			t.Errorf("%s: got %v, %+v, %v; want %+v", name, h, got, refused, tc.want)
 		}
 	}
 }
@@ -128,7 +128,7 @@ func FuzzDecode(f *testing.F) {
 			_, err := decodeReply(reread(encodeRefusal(h, refused)), h.seq)
 			wantError(t, err, FailedRequest, refused.text)
 		} else if h2, c2, refused := decodeCall(reread(encodeCall(h.seq, c))); h2 != h || c2 != c || refused != nil {
-			t.Errorf("call %v %q came back as %v %q, %v", h, c, h2, c2, refused)
+			t.Errorf("call %v %+v came back as %v %+v, %v", h, c, h2, c2, refused)
 		}
 		if r, err := decodeReply(message, 1); err == nil {
 			r2, err := decodeReply(reread(encodeReply(1, r)), 1)

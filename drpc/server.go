@@ -3,33 +3,31 @@ package drpc
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
-const (
-	// grace is how long the server waits for what should be immediate: for a
-	// handler to notice that its context has ended, or a caller to take a last reply.
-	grace = time.Second
-	// maxTurnedAway bounds the connections past MaxConns that are being told
-	// so. Any more are closed without a word.
-	maxTurnedAway = 64
-	// acceptPause is the wait after the process ran out of descriptors or the like.
-	acceptPause = 100 * time.Millisecond
-)
-
-// A Server answers DRPC calls. Only Handler is required: a zero field takes its
-// default. Each connection carries one call at a time.
+// A Server answers DRPC calls over Thrift and HTTP. Only Handler is required: a zero
+// field takes its default. Its fields must not change after its first use.
 type Server struct {
 	// Handler answers the calls.
 	Handler Handler
+	// TLS, if set, is required of every connection to Serve and ServeHTTPOn.
+	TLS *tls.Config
+	// Authorize, if set, sees each call before it gets in line, many at a time. An
+	// error refuses the call as [Unauthorized], unless it holds an [*Error].
+	Authorize func(context.Context, Request) error
 	// Logger is told of panics and refusals. The default is [slog.Default].
 	Logger *slog.Logger
-	// CallTimeout bounds one call. The default is 30 seconds.
+	// CallTimeout bounds one call, with its wait in line. The default is 30 seconds.
 	CallTimeout time.Duration
 	// IdleTimeout closes a connection that starts no call. The default is 10
 	// minutes, which is long because a plain Thrift client does not reconnect.
@@ -40,60 +38,67 @@ type Server struct {
 	// DrainTimeout is how long calls in progress may go on once the server
 	// stops. The default is 5 seconds.
 	DrainTimeout time.Duration
-	// MaxConns bounds the connections of one Serve, and so its calls and its
-	// memory. Further ones are refused. The default is 1024.
+	// MaxConns bounds the connections of one listener. A further one takes the
+	// place of the one that has kept the server waiting longest, and is refused
+	// only if all are in a call. The default is 1024.
 	MaxConns int
+	// MaxCalls bounds the calls that Handler works on at once. Up to MaxConns more
+	// wait in line, within their CallTimeout. The default is 64.
+	MaxCalls int
+	// MaxBuffered bounds the bytes of all calls and replies together, beyond the
+	// first 16 KiB of each. Past it the slowest caller is cut off. The default is 64 MiB.
+	MaxBuffered int
+
+	once    sync.Once
+	set     settings
+	turns   *semaphore.Weighted
+	calls   atomic.Int64 // at work or in line
+	buffers room
 }
 
-// Serve answers calls on ln until ctx ends or ln fails, and closes ln. Handlers
-// see the values of ctx, but not its end: calls in progress get DrainTimeout to
-// finish, and are then cancelled and answered with [ServerShutdown].
+type settings struct {
+	logger                                               *slog.Logger
+	callTimeout, idleTimeout, frameTimeout, drainTimeout time.Duration
+	maxConns, maxCalls                                   int
+	err                                                  error
+}
+
+// Serve answers Thrift calls on ln until ctx ends or ln fails, and closes ln.
+// Handlers see the values of ctx, but not its end: calls in progress get
+// DrainTimeout to finish, and are then cancelled and answered with [ServerShutdown].
 //
 // Serve returns nil once ctx has ended and all its goroutines are gone. If a
 // handler ignores its cancellation, Serve gives up on it after three more
 // seconds and says so in an error.
 func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
-	closeListener := sync.OnceFunc(func() { _ = ln.Close() })
-	defer closeListener()
-	settings, err := s.withDefaults()
-	if err != nil {
-		return err
-	}
-
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	calls, cancelCalls := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancelCalls(nil)
-
-	v := &service{
-		Server:     settings,
-		admitted:   make(chan struct{}, settings.MaxConns),
-		turnedAway: make(chan struct{}, maxTurnedAway),
-	}
-	v.running.Go(func() {
-		<-ctx.Done()
-		closeListener()
-	})
-	err = v.accept(ctx, calls, ln)
-	stop()
-	return errors.Join(err, v.drain(cancelCalls))
+	return s.serve(ctx, ln, (*service).serveThrift)
 }
 
-func (s *Server) withDefaults() (Server, error) {
-	if s.Handler == nil {
-		return Server{}, errors.New("drpc: Server.Handler is nil; set it to what answers the calls")
-	}
-	var errs []error
-	settings := Server{
-		Handler:      s.Handler,
-		Logger:       cmp.Or(s.Logger, slog.Default()),
-		CallTimeout:  limit(&errs, "CallTimeout", s.CallTimeout, 30*time.Second),
-		IdleTimeout:  limit(&errs, "IdleTimeout", s.IdleTimeout, 10*time.Minute),
-		FrameTimeout: limit(&errs, "FrameTimeout", s.FrameTimeout, 10*time.Second),
-		DrainTimeout: limit(&errs, "DrainTimeout", s.DrainTimeout, 5*time.Second),
-		MaxConns:     limit(&errs, "MaxConns", s.MaxConns, 1024),
-	}
-	return settings, errors.Join(errs...)
+// Check reports the mistakes in the server's fields, which would otherwise show
+// when it serves. It counts as the server's first use.
+func (s *Server) Check() error {
+	s.once.Do(func() {
+		var errs []error
+		if s.Handler == nil {
+			errs = append(errs, errors.New("drpc: Server.Handler is nil; set it to what answers the calls"))
+		}
+		if c := s.TLS; c != nil && len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetConfigForClient == nil {
+			errs = append(errs, errors.New("drpc: Server.TLS has no certificate; set its Certificates or GetCertificate"))
+		}
+		s.set = settings{
+			logger:       cmp.Or(s.Logger, slog.Default()),
+			callTimeout:  limit(&errs, "CallTimeout", s.CallTimeout, 30*time.Second),
+			idleTimeout:  limit(&errs, "IdleTimeout", s.IdleTimeout, 10*time.Minute),
+			frameTimeout: limit(&errs, "FrameTimeout", s.FrameTimeout, 10*time.Second),
+			drainTimeout: limit(&errs, "DrainTimeout", s.DrainTimeout, 5*time.Second),
+			maxConns:     limit(&errs, "MaxConns", s.MaxConns, 1024),
+			maxCalls:     limit(&errs, "MaxCalls", s.MaxCalls, 64),
+		}
+		s.buffers.limit = limit(&errs, "MaxBuffered", s.MaxBuffered, 64<<20)
+		s.turns = semaphore.NewWeighted(int64(s.set.maxCalls))
+		s.set.err = errors.Join(errs...)
+	})
+	return s.set.err
 }
 
 func limit[T int | time.Duration](errs *[]error, name string, value, standard T) T {
@@ -101,92 +106,4 @@ func limit[T int | time.Duration](errs *[]error, name string, value, standard T)
 		*errs = append(*errs, fmt.Errorf("drpc: Server.%s is %v; make it positive, or zero for the default of %v", name, value, standard))
 	}
 	return cmp.Or(value, standard)
-}
-
-// service is the state of one Serve. A connection keeps its place in admitted
-// until its handler has returned, so MaxConns also bounds handlers that hang.
-type service struct {
-	Server
-	admitted   chan struct{}
-	turnedAway chan struct{}
-	running    sync.WaitGroup
-}
-
-// accept takes connections until ctx ends. Their handlers run under calls.
-func (v *service) accept(ctx, calls context.Context, ln net.Listener) error {
-	var warned time.Time
-	// A flood of connections must not become a flood of log lines.
-	warn := func(message string, attr slog.Attr) {
-		if time.Since(warned) >= time.Minute {
-			warned = time.Now()
-			v.Logger.LogAttrs(ctx, slog.LevelWarn, message, attr)
-		}
-	}
-	for ctx.Err() == nil {
-		conn, err := ln.Accept()
-		var passing interface{ Temporary() bool }
-		switch {
-		case err == nil:
-			if !v.start(v.admitted, conn, func(c *serverConn) { c.serve(ctx, calls) }) {
-				warn("drpc: refusing connections; raise Server.MaxConns", slog.Int("limit", v.MaxConns))
-				v.turnAway(ctx, conn)
-			}
-		case errors.As(err, &passing) && passing.Temporary():
-			warn("drpc: cannot accept connections; retrying", slog.Any("error", err))
-			select {
-			case <-ctx.Done():
-			case <-time.After(acceptPause):
-			}
-		case ctx.Err() == nil:
-			return fmt.Errorf("drpc: the listener on %v failed: %w", ln.Addr(), err)
-		}
-	}
-	return nil
-}
-
-// start runs work on conn and then closes it, if places has room.
-func (v *service) start(places chan struct{}, conn net.Conn, work func(*serverConn)) bool {
-	select {
-	case places <- struct{}{}:
-	default:
-		return false
-	}
-	v.running.Go(func() {
-		c := newServerConn(&v.Server, conn)
-		work(c)
-		c.close()
-		c.handlers.Wait()
-		<-places
-	})
-	return true
-}
-
-func (v *service) turnAway(ctx context.Context, conn net.Conn) {
-	told := v.start(v.turnedAway, conn, func(c *serverConn) {
-		c.refuseAndHangUp(ctx, header{method: method}, &refusal{codeInternalError,
-			fmt.Sprintf("the server has its limit of %d connections; try again later, or raise Server.MaxConns", v.MaxConns)})
-	})
-	if !told {
-		_ = conn.Close()
-	}
-}
-
-func (v *service) drain(cancelCalls context.CancelCauseFunc) error {
-	done := make(chan struct{})
-	go func() {
-		v.running.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-		return nil
-	case <-time.After(v.DrainTimeout):
-	}
-	cancelCalls(errorf(ServerShutdown, "the server stopped before the call ended; call again when it is back"))
-	select {
-	case <-done:
-		return nil
-	case <-time.After(3 * grace): // one for the handler, one for its reply, one to spare
-		return fmt.Errorf("drpc: stopped with %d of the handler's calls still running; make it return when its context ends", len(v.admitted))
-	}
 }

@@ -82,7 +82,7 @@ func TestBadFrameIsRefusedWithAReason(t *testing.T) {
 	addr := serveTCP(t, &Server{Handler: HandlerFunc(echo), FrameTimeout: time.Hour})
 	for text, input := range map[string][]byte{
 		"2147483647 bytes":  unhex("7fffffff"),
-		"1048577 bytes":     encodeCall(1, call{"", strings.Repeat("a", maxCall+1)}),
+		"1048577 bytes":     encodeCall(1, call{function: "", args: strings.Repeat("a", maxCall+1)}),
 		"framed transport":  unhex(capturedCall)[lengthSize:],
 		"malformed message": unhex("00000000"),
 	} {
@@ -106,11 +106,11 @@ func TestRefusalOfALargeFrameRepeatsItsSequenceID(t *testing.T) {
 }
 
 func TestLargestCallAndResult(t *testing.T) {
-	if c, r := encodeCall(1, call{args: strings.Repeat("a", maxCall)}), encodeReply(1, reply{result: strings.Repeat("a", maxResult)}); len(c) != 4+1<<20 || len(r) != 4+1<<20 {
+	if c, r := encodeCall(1, call{args: strings.Repeat("a", maxCall)}), encodeReply(1, reply{result: strings.Repeat("a", MaxResult)}); len(c) != 4+1<<20 || len(r) != 4+1<<20 {
 		t.Fatalf("the largest frames are %d and %d bytes", len(c), len(r))
 	}
 	client := newTestClient(t, serveTCP(t, &Server{Handler: HandlerFunc(func(_ context.Context, function, args string) (string, error) {
-		return function + args + strings.Repeat("b", maxResult-maxCall+len(function)), nil
+		return function + args + strings.Repeat("b", MaxResult-maxCall+len(function)), nil
 	})}))
 	args := strings.Repeat("a", maxCall)
 	if got, err := client.Execute(t.Context(), "", args); got != args+"bbbbbbb" || err != nil {

@@ -65,6 +65,8 @@ func newEncoder(h header, size int) *encoder {
 	return e
 }
 
+func (e *encoder) u8(v byte)    { e.buf = append(e.buf, v) }
+func (e *encoder) i64(v int64)  { e.buf = binary.BigEndian.AppendUint64(e.buf, uint64(v)) }
 func (e *encoder) u32(v uint32) { e.buf = binary.BigEndian.AppendUint32(e.buf, v) }
 
 func (e *encoder) text(s string) {
@@ -121,6 +123,7 @@ func (d *decoder) uint(size uint32) (v uint32) {
 func (d *decoder) u8() byte     { return byte(d.uint(1)) }
 func (d *decoder) u16() uint16  { return uint16(d.uint(2)) }
 func (d *decoder) u32() uint32  { return d.uint(4) }
+func (d *decoder) i64() int64   { return int64(d.u32())<<32 | int64(d.u32()) }
 func (d *decoder) text() string { return string(d.take(d.u32())) }
 
 // header reads either form of header. The strict one starts with a version,

@@ -27,6 +27,7 @@ type query struct {
 	args   []*tuple.Column
 	view   ledger.View
 	reply  reply
+	meters []*meter
 }
 
 // Execute answers a DRPC call on the caller's goroutine, so it waits behind no batch.
@@ -73,7 +74,7 @@ func (e *Engine) answer(ctx context.Context, stages []*stage, args string) (stri
 	q := w.query
 	q.view = ledger.View{AtLeast: e.committed.Load()}
 	q.reply.begin()
-	if err := w.request(ctx, stages[0].nodes[0], args); err != nil {
+	if err := w.request(ctx, stages, args); err != nil {
 		return "", err
 	}
 	for _, s := range stages {
@@ -82,17 +83,31 @@ func (e *Engine) answer(ctx context.Context, stages []*stage, args string) (stri
 		}
 	}
 	result := q.reply.end()
+	drpc.Cite(ctx, commitsOf(q.view.Pins())...)
 	q.memory.reset()
 	w.ctx = nil
 	e.queries.Put(w)
 	return result, nil
 }
 
+func commitsOf(pins []ledger.Pin) (commits []drpc.Commit) {
+	for _, pin := range pins {
+		commit := drpc.Commit{Lane: pin.Lane, TxID: pin.TxID}
+		if !pin.At.IsZero() {
+			commit.Age = max(0, time.Since(pin.At)) // The committer's clock may be ahead of ours.
+		}
+		commits = append(commits, commit)
+	}
+	return commits
+}
+
 // request starts a DRPC function with its one row.
-func (w *worker) request(ctx context.Context, n *node, args string) (err error) {
+func (w *worker) request(ctx context.Context, stages []*stage, args string) (err error) {
+	n := stages[0].nodes[0]
 	defer func() { err = n.failed("", err) }()
 	defer catch(&err)
 	w.ctx, w.memory = ctx, w.query.memory
+	w.meter(stages)
 	column := w.query.args[0]
 	column.Reset()
 	tuple.Extend[string](column, 1)[0] = args

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+
+	"github.com/gotrident/go-trident/drpc"
 )
 
 // A reply is the step that writes a DRPC function's last rows as a JSON array of arrays.
@@ -36,6 +38,9 @@ func (r *reply) push(c chunk) error {
 			return fmt.Errorf("the reply has no JSON form: %w", err)
 		}
 		r.text.Truncate(r.text.Len() - len("\n"))
+		if r.text.Len()+len("]") > drpc.MaxResult {
+			return fmt.Errorf("the result passes the limit of %d bytes; ask for less in one call, or project fewer fields", drpc.MaxResult)
+		}
 	}
 	return nil
 }
