@@ -14,7 +14,7 @@ func TestCompleteAddr(t *testing.T) {
 		"[::1]":      "[::1]:3772",
 		"[::1]:4000": "[::1]:4000",
 	} {
-		if got := completeAddr(addr); got != want {
+		if got := completeAddr(addr, defaultPort); got != want {
 			t.Errorf("completeAddr(%q) = %q, want %q", addr, got, want)
 		}
 	}

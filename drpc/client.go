@@ -33,7 +33,7 @@ type Client struct {
 // NewClient returns a client of the server at addr, without connecting yet. An
 // empty addr is [DefaultAddr], and one with no port gets 3772.
 func NewClient(addr string) *Client {
-	return &Client{addr: completeAddr(addr), turns: make(chan struct{}, maxClientConns)}
+	return &Client{addr: completeAddr(addr, defaultPort), turns: make(chan struct{}, maxClientConns)}
 }
 
 // NewTLSClient is [NewClient] for a server that has [Server.TLS]. A nil config

@@ -115,7 +115,7 @@ func TestConcurrentCalls(t *testing.T) {
 	var arrived atomic.Int32
 	full := make(chan struct{})
 	ln := &countingListener{Listener: listen(t)}
-	serveOn(t, &Server{Handler: HandlerFunc(func(_ context.Context, _, args string) (string, error) {
+	serveOn(t, &Server{MaxCalls: maxClientConns, Handler: HandlerFunc(func(_ context.Context, _, args string) (string, error) {
 		if arrived.Add(1) == maxClientConns {
 			close(full)
 		}
@@ -158,9 +158,12 @@ func TestClientReconnectsAfterARestart(t *testing.T) {
 }
 
 func TestClientIsToldOfAFullServer(t *testing.T) {
-	addr := serveTCP(t, &Server{Handler: HandlerFunc(echo), MaxConns: 1})
-	wantEcho(t, newTestClient(t, addr), "a")
-	_, err := newTestClient(t, addr).Execute(t.Context(), "echo", "a")
+	ln := listen(t)
+	second := newTestClient(t, ln.Addr().String())
+	serveOn(t, &Server{MaxConns: 1, Handler: HandlerFunc(func(ctx context.Context, _, _ string) (string, error) {
+		return second.Execute(ctx, "echo", "a")
+	})}, ln)
+	_, err := newTestClient(t, ln.Addr().String()).Execute(t.Context(), "echo", "a")
 	wantError(t, err, InternalError, "limit of 1 connections")
 }
 

@@ -3,6 +3,7 @@ package drpc
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -185,7 +186,7 @@ func TestHandlerThatIgnoresItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		ln, stop := servePipes(t, &Server{MaxConns: 1, Handler: HandlerFunc(func(context.Context, string, string) (string, error) {
+		ln, stop := servePipes(t, &Server{MaxCalls: 1, Handler: HandlerFunc(func(context.Context, string, string) (string, error) {
 			<-release
 			return "late", nil
 		})})
@@ -196,40 +197,14 @@ func TestHandlerThatIgnoresItsContext(t *testing.T) {
 		wantClosed(t, conn)
 		wantElapsed(t, start, 31*time.Second)
 
-		synctest.Wait()
-		_, err = receive(ln.dial())
-		wantError(t, err, InternalError, "limit of 1 connections")
+		conn = ln.dial()
+		send(t, conn, unhex(capturedCall))
+		_, err = receive(conn)
+		wantError(t, err, ServerTimeout, "waiting behind the 1 calls of Server.MaxCalls")
 
 		start = time.Now()
 		wantText(t, stop(), "1 of the handler's calls still running")
 		wantElapsed(t, start, 8*time.Second)
-	})
-}
-
-func TestMaxConns(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var log logBuffer
-		ln, _ := servePipes(t, &Server{Handler: HandlerFunc(echo), MaxConns: 2, Logger: log.logger()})
-		first, second := ln.dial(), ln.dial()
-		var extra []net.Conn
-		for range maxTurnedAway {
-			extra = append(extra, ln.dial())
-		}
-		wantClosed(t, ln.dial())
-		for _, conn := range extra {
-			_, err := receive(conn)
-			wantError(t, err, InternalError, "limit of 2 connections")
-		}
-		if n := strings.Count(log.String(), "MaxConns"); n != 1 {
-			t.Errorf("logged %d warnings, want 1", n)
-		}
-
-		_ = first.Close()
-		synctest.Wait()
-		for _, conn := range []net.Conn{second, ln.dial()} {
-			send(t, conn, unhex(capturedCall))
-			wantResult(t, conn, "cat the dog")
-		}
 	})
 }
 
@@ -292,6 +267,7 @@ func TestAcceptErrors(t *testing.T) {
 func TestBadSettings(t *testing.T) {
 	for text, s := range map[string]*Server{
 		"Handler is nil":     {},
+		"no certificate":     {Handler: HandlerFunc(echo), TLS: new(tls.Config)},
 		"MaxConns is -1":     {Handler: HandlerFunc(echo), MaxConns: -1},
 		"CallTimeout is -1s": {Handler: HandlerFunc(echo), CallTimeout: -time.Second},
 	} {

@@ -1,28 +1,65 @@
 package trident
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gotrident/go-trident/drpc"
 )
 
+// DRPC is how a job serves its functions: a server, whose Handler and Logger start as the job's, and its addresses.
+type DRPC struct {
+	drpc.Server
+	// HTTPAddr is where to serve Storm's HTTP routes, such as "127.0.0.1:3774". By default nothing listens for them.
+	HTTPAddr string
+}
+
 type drpcSettings struct {
-	addr string
+	addr      string
+	configure []func(*DRPC)
+	made      *madeDRPC
+}
+
+type madeDRPC struct {
+	once sync.Once
+	DRPC
 }
 
 // WithDRPC serves the topology's DRPC functions over Storm's Thrift protocol while it runs. An empty address is
 // [drpc.DefaultAddr], port 3772 on loopback. By default nothing listens.
-func WithDRPC(addr string) Option {
+//
+// configure may add HTTP, TLS and authorization, and change the limits. It is called once for a job.
+func WithDRPC(addr string, configure ...func(*DRPC)) Option {
 	return func(s *settings) {
-		if s.drpc.addr = addr; addr == "" {
-			s.drpc.addr = drpc.DefaultAddr
-		}
+		s.drpc = drpcSettings{cmp.Or(addr, drpc.DefaultAddr), configure, new(madeDRPC)}
 	}
 }
 
-// Execute answers a DRPC call from committed values, whether the job is running or not.
+// DRPCHandler answers Storm's HTTP routes, for a server of your own to mount at "/drpc/". It has the authorization hook
+// of [WithDRPC] and shares its limits on calls. Without that option each handler has the default limits to itself.
+func (j *Job) DRPCHandler() http.Handler { return &j.drpcServer().Server }
+
+func (j *Job) drpcServer() *DRPC {
+	made := cmp.Or(j.settings.drpc.made, new(madeDRPC))
+	made.once.Do(func() {
+		made.Handler, made.Logger = j, j.settings.Logger
+		for _, configure := range j.settings.drpc.configure {
+			if configure != nil {
+				configure(&made.DRPC)
+			}
+		}
+	})
+	return &made.DRPC
+}
+
+// Execute answers a DRPC call from committed values, whether the job is running or not. [drpc.Ask] also gives
+// their txid and age, and [drpc.Query] decodes the rows.
 func (j *Job) Execute(ctx context.Context, function, args string) (string, error) {
 	return j.engine.Execute(ctx, function, args)
 }
@@ -32,14 +69,28 @@ func (j *Job) serveDRPC(ctx context.Context, run func(context.Context) error) er
 	if j.settings.drpc.addr == "" {
 		return run(ctx)
 	}
-	// A port that is taken must fail the job before it takes over from one that is running.
-	listener, err := drpc.Listen(context.WithoutCancel(ctx), j.settings.drpc.addr)
+	// A bad setting or a port that is taken must fail the job before it takes over from one that is running.
+	server := j.drpcServer()
+	if err := server.Check(); err != nil {
+		return err
+	}
+	thrift, err := drpc.Listen(context.WithoutCancel(ctx), j.settings.drpc.addr)
 	if err != nil {
 		return err
 	}
-	j.settings.Logger.Info("serving DRPC", "addr", listener.Addr().String())
-	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return run(ctx) })
-	both.Go(func() error { return (&drpc.Server{Handler: j, Logger: j.settings.Logger}).Serve(ctx, listener) })
-	return both.Wait()
+	var web net.Listener
+	if server.HTTPAddr != "" {
+		if web, err = drpc.ListenHTTP(context.WithoutCancel(ctx), server.HTTPAddr); err != nil {
+			return errors.Join(err, thrift.Close())
+		}
+	}
+	all, ctx := errgroup.WithContext(ctx)
+	j.settings.Logger.Info("serving DRPC", "addr", thrift.Addr().String())
+	all.Go(func() error { return server.Serve(ctx, thrift) })
+	if web != nil {
+		j.settings.Logger.Info("serving DRPC over HTTP", "addr", web.Addr().String())
+		all.Go(func() error { return server.ServeHTTPOn(ctx, web) })
+	}
+	all.Go(func() error { return run(ctx) })
+	return all.Wait()
 }
