@@ -45,6 +45,8 @@ func diagnose(err error) error {
 			return fmt.Errorf("%w: check the user name and password in the transport's SASL", err)
 		case kafka.UnsupportedSASLMechanism, kafka.IllegalSASLState:
 			return fmt.Errorf("%w: set the transport's SASL to what this listener expects", err)
+		case kafka.GroupAuthorizationFailed:
+			return fmt.Errorf("%w: allow this user to describe and read the group", err)
 		case kafka.TopicAuthorizationFailed:
 			return fmt.Errorf("%w: allow this user to describe and read the topic", err)
 		}

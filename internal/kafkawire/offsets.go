@@ -22,10 +22,19 @@ const (
 // Offsets gives the offset at a point for each of some partitions that the broker leads. For a time, that is the
 // first record that is not older, or -1 if there is none.
 func (c *Conn) Offsets(at Point, partitions ...Partition) ([]int64, error) {
-	request := &listoffsets.Request{ReplicaID: -1, IsolationLevel: readCommitted}
 	if at == HighWatermark {
-		at, request.IsolationLevel = LastStable, 0
+		return c.UncommittedOffsets(LastStable, partitions...)
 	}
+	return c.listOffsets(readCommitted, at, partitions)
+}
+
+// UncommittedOffsets is like [Conn.Offsets], but takes the records of open transactions for committed ones.
+func (c *Conn) UncommittedOffsets(at Point, partitions ...Partition) ([]int64, error) {
+	return c.listOffsets(0, at, partitions)
+}
+
+func (c *Conn) listOffsets(isolation int8, at Point, partitions []Partition) ([]int64, error) {
+	request := &listoffsets.Request{ReplicaID: -1, IsolationLevel: isolation}
 	topics := map[string][]listoffsets.RequestPartition{}
 	for _, p := range partitions {
 		topics[p.Topic] = append(topics[p.Topic],

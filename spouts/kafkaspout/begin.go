@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"github.com/segmentio/kafka-go"
 
@@ -14,79 +15,68 @@ import (
 )
 
 func (s *spout) Begin(ctx context.Context, _ *slog.Logger) (spouts.Positions, error) {
-	if s.info.Err != nil {
-		return nil, s.info.Err
-	}
 	positions, err := s.begin(ctx)
-	switch {
-	case err == nil:
-		return positions, nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case kafkawire.Transient(err):
-		return nil, fmt.Errorf("%w: %w", spouts.ErrUnavailable, err)
-	}
-	return nil, err
-}
-
-func (s *spout) begin(ctx context.Context) (spouts.Positions, error) {
-	directory := newDirectory(s.cfg)
-	defer directory.close()
-	topics, err := directory.lookUp(ctx, s.cfg.Topics)
 	if err != nil {
-		return nil, err
-	}
-	led, starts := map[string][]kafkawire.Partition{}, map[partition]position{}
-	for _, topic := range topics {
-		if topic.Err != nil {
-			return nil, topicError(topic)
-		}
-		for _, p := range topic.Partitions {
-			if p.Leader == "" {
-				return nil, fmt.Errorf("%w: %v has no leader", spouts.ErrUnavailable, partitionOf(p))
-			}
-			led[p.Leader] = append(led[p.Leader], p)
-			starts[partitionOf(p)] = position{TopicID: topic.ID.String(), Partitions: len(topic.Partitions)}
-		}
-	}
-	for leader, partitions := range led {
-		if err := s.locate(ctx, leader, partitions, starts); err != nil {
-			return nil, err
-		}
-	}
-	positions := spouts.Positions{}
-	for p, at := range starts {
-		positions[p.name()] = at.encode()
+		return nil, classify(ctx, err)
 	}
 	return positions, nil
 }
 
-// locate moves the starts of one leader's partitions to where the configuration says.
-func (s *spout) locate(ctx context.Context, leader string, partitions []kafkawire.Partition, starts map[partition]position) error {
-	conn, err := kafkawire.Dial(ctx, s.cfg.Transport, leader)
+func (s *spout) begin(ctx context.Context) (spouts.Positions, error) {
+	topics, err := s.survey(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer conn.Close()
-	for _, point := range s.cfg.Start.points() {
-		offsets, err := conn.Offsets(point, partitions...)
+	given, err := s.givenOffsets(ctx, topics)
+	if err != nil {
+		return nil, err
+	}
+	widths := map[string]int{}
+	for _, topic := range topics {
+		widths[topic.Name] = len(topic.Partitions)
+	}
+	var mu sync.Mutex
+	positions := spouts.Positions{}
+	return positions, s.visit(ctx, topics, func(conn *kafkawire.Conn, partitions []kafkawire.Partition) error {
+		offsets, err := s.locate(conn, partitions, given)
 		if err != nil {
 			return err
 		}
 		for i, p := range partitions {
-			if key := partitionOf(p); offsets[i] >= 0 {
-				starts[key] = starts[key].jumped(offsets[i])
+			at := position{Offset: offsets[i], TopicID: p.TopicID.String(), Partitions: widths[p.Topic]}
+			if s.cfg.Start.kind != nowhere && at.Offset > 0 {
+				if at, err = s.fingerprint(conn, p, at); err != nil {
+					return advise(fmt.Errorf("%v: %w", partitionOf(p), err))
+				}
 			}
+			mu.Lock()
+			positions[partitionOf(p).name()] = at.encode()
+			mu.Unlock()
+		}
+		return nil
+	})
+}
+
+// locate gives the offsets at which one leader's partitions start.
+func (s *spout) locate(conn *kafkawire.Conn, partitions []kafkawire.Partition, given map[string]int64) ([]int64, error) {
+	switch s.cfg.Start.kind {
+	case nowhere:
+		return conn.Offsets(kafkawire.Earliest, partitions...)
+	case atOffsets, atGroup:
+		return s.checkGiven(conn, partitions, given)
+	}
+	// The end comes first, so that a record written between the two questions is not skipped.
+	offsets, err := conn.Offsets(kafkawire.LastStable, partitions...)
+	if err != nil || s.cfg.Start.kind == atEnd {
+		return offsets, err
+	}
+	timed, err := conn.Offsets(kafkawire.Point(s.cfg.Start.millis), partitions...)
+	for i, offset := range timed {
+		if offset >= 0 {
+			offsets[i] = offset
 		}
 	}
-	for _, p := range partitions {
-		if key := partitionOf(p); s.cfg.Start.atEnd && starts[key].Offset > 0 {
-			if starts[key], err = s.fingerprint(conn, p, starts[key]); err != nil {
-				return advise(fmt.Errorf("%v: %w", key, err))
-			}
-		}
-	}
-	return nil
+	return offsets, err
 }
 
 // fingerprint ties a start to the batch before it, if there is one. Without that, a log that was cut short and grew

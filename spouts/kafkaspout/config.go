@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-
-	"github.com/gotrident/go-trident/internal/kafkawire"
 )
 
 // Config says what to read. Only Brokers and Topics are required.
@@ -24,7 +22,12 @@ type Config struct {
 	// own with them, and closes those. Nil means plain TCP.
 	Transport *kafka.Transport
 	// Start is where a stream that has never run starts: by default, at the earliest offsets.
-	Start Start
+	Start Place
+	// Until, if set, ends the stream there, so that Run returns. A later run with another setting goes on from it.
+	Until Place
+	// MirrorTo, if set, names a consumer group that is given the committed offsets every second, for lag monitors.
+	// The job never reads them back. No consumer may join that group.
+	MirrorTo string
 	// OnLost says what to do when a stored position no longer names the same data: by default, stop.
 	OnLost Policy
 	// BufferBytes bounds the fetched bytes that wait to be processed, however many partitions there are. A fetch asks
@@ -36,33 +39,6 @@ type Config struct {
 	// DiscoverEvery is how often to look for added partitions: by default every 5 s. A leader that moves is followed
 	// at once.
 	DiscoverEvery time.Duration
-}
-
-// A Start is a place in every partition. The zero value is the earliest offset.
-type Start struct {
-	atEnd, timed bool
-	millis       int64
-}
-
-// Latest starts after the records that are committed when the stream first runs.
-func Latest() Start { return Start{atEnd: true} }
-
-// At starts each partition at its first record whose timestamp is not before t, or as [Latest] does if it has none.
-func At(t time.Time) Start {
-	// Kafka's times are whole milliseconds, and it gives negative ones other meanings.
-	return Start{atEnd: true, timed: true, millis: max(t.Add(time.Millisecond-1).UnixMilli(), 0)}
-}
-
-// points lists where to look. The last that a partition has is its start.
-func (s Start) points() []kafkawire.Point {
-	switch {
-	case s.timed:
-		// The end comes first, so that a record written between the two questions is not skipped.
-		return []kafkawire.Point{kafkawire.LastStable, kafkawire.Point(s.millis)}
-	case s.atEnd:
-		return []kafkawire.Point{kafkawire.LastStable}
-	}
-	return []kafkawire.Point{kafkawire.Earliest}
 }
 
 // A Policy says what to do about a lost position. All but Stop give up exactness, and log a warning when they do.
@@ -111,5 +87,9 @@ func (c Config) settled() (Config, error) {
 	check(c.BufferBytes >= leastBytes && c.BufferBytes <= mostBytes, "BufferBytes is %d: give 64 KiB to 1 GiB", c.BufferBytes)
 	check(c.MaxBatchBytes >= leastBytes && c.MaxBatchBytes <= mostBytes, "MaxBatchBytes is %d: give 64 KiB to 1 GiB", c.MaxBatchBytes)
 	check(c.DiscoverEvery > 0, "DiscoverEvery is %v: give a positive duration", c.DiscoverEvery)
-	return c, errors.Join(mistakes...)
+	check(c.Until.kind != atGroup, "Until is a group's offsets: use Latest, At or Offsets")
+	check(c.MirrorTo == "" || legalGroup(c.MirrorTo), "MirrorTo has %d bytes: give at most %d", len(c.MirrorTo), groupBytes)
+	return c, errors.Join(slices.Concat(mistakes, c.Start.mistakes("Start", c.Topics), c.Until.mistakes("Until", c.Topics))...)
 }
+
+func (c Config) reads(topic string) bool { return slices.Contains(c.Topics, topic) }

@@ -2,6 +2,7 @@ package kafkaspout_test
 
 import (
 	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/gotrident/go-trident/spouts"
@@ -22,6 +23,13 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 				OnLost: 3, BufferBytes: 1, MaxBatchBytes: -1, DiscoverEvery: -1,
 			}, value),
 			[]string{`"host"`, `"a:1,b:2"`, `"host:65536"`, `Topics has ""`, `"a/b"`, `"t" twice`, "OnLost", "BufferBytes", "MaxBatchBytes", "DiscoverEvery"},
+		},
+		{
+			kafkaspout.Opaque(kafkaspout.Config{
+				Brokers: good.Brokers, Topics: good.Topics, MirrorTo: strings.Repeat("g", 1<<15),
+				Start: kafkaspout.Offsets(map[string]int64{"t": 1, "u/0": 1, "t/0": -2}), Until: kafkaspout.GroupOffsets(""),
+			}, value),
+			[]string{"MirrorTo", `for "t":`, `for "u/0":`, "the offset -2", "Until is a group's", `Until has the group ""`},
 		},
 		{
 			kafkaspout.NonTransactional(good, value, kafkaspout.Offset(""), kafkaspout.Key(value), kafkaspout.Topic("a"), kafkaspout.Topic("b")),

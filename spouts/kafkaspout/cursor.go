@@ -3,6 +3,7 @@ package kafkaspout
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"math"
 	"time"
 
@@ -13,9 +14,12 @@ import (
 // of the partition's leader or, while no fetcher runs, to the supervisor.
 type cursor struct {
 	partition
-	key  string
-	read kafkawire.Read
-	at   position
+	key string
+	// queue and logger are those of the cursor's source.
+	queue  *queue
+	logger *slog.Logger
+	read   kafkawire.Read
+	at     position
 	// seek, if not zero, is where to go before reading on: at.Offset means nothing until then.
 	seek kafkawire.Point
 	// lost says that seek follows a lost position, and not the discovery of the partition.
@@ -27,7 +31,10 @@ type cursor struct {
 	tail tail
 
 	replay *replay // nil unless the source replays
+	stop   stop
 	done   bool
+	// announced says that a lane was opened for the partition as a new one, so a broker that lacks it is out of date.
+	announced bool
 
 	trouble trouble
 	resume  time.Time
@@ -41,16 +48,19 @@ type replay struct {
 	excused bool
 }
 
-func newCursor(p partition) *cursor {
-	return &cursor{partition: p, key: p.name(), seek: kafkawire.Earliest}
+func (s *source) newCursor(p partition) *cursor {
+	return &cursor{partition: p, key: p.name(), queue: &s.queue, logger: s.logger, seek: kafkawire.Earliest, stop: s.newStop()}
 }
+
+// over says that the cursor needs no more fetches.
+func (c *cursor) over() bool { return c.done || c.queue.closed.Load() }
 
 // bound is the offset at which to stop.
 func (c *cursor) bound() int64 {
 	if c.replay != nil {
 		return c.replay.until.Offset
 	}
-	return math.MaxInt64
+	return c.stop.offset
 }
 
 // needs is the offset that the log is known to have reached.

@@ -66,6 +66,13 @@ func TestOlderBrokers(t *testing.T) {
 			r := start(t, s)
 			r.expect("a")
 			open(t, s, r.stop()).expect("b")
+
+			s = c.mirrored("t", "g")
+			s.(spouts.Acker).Ack(r.at)
+			open(t, s, r.at).close()
+			cfg := c.config("t")
+			cfg.Start = kafkaspout.GroupOffsets("g")
+			start(t, kafkaspout.Opaque(cfg, value)).expect("b")
 		})
 	}
 	addrs := startFake(t, kfake.MaxVersions(kversion.V2_0_0())).ListenAddrs()

@@ -24,7 +24,7 @@ const (
 // A log can only be cut short by a change of leader, which the epoch in each fetch brings to light, or by a restart,
 // which ends the connection. So it is enough to compare fingerprints once on each connection.
 type fetcher struct {
-	*source
+	*feed
 	leader string
 	// cursors are in the order of their turns: one that was served goes to the back.
 	cursors []*cursor
@@ -37,16 +37,19 @@ type fetcher struct {
 }
 
 func (f *fetcher) run(ctx context.Context) {
-	if f.counts {
+	if f.counts() {
 		f.counter = &kafkawire.Decoder{Limit: f.cfg.MaxBatchBytes}
 	}
 	for {
 		err := f.session(ctx)
 		var names []string
 		for _, c := range f.cursors {
+			if c.done {
+				continue
+			}
 			c.verified = false
-			f.queue.setBehind(c, false)
-			f.queue.setUnknown(c)
+			c.queue.setBehind(c, false)
+			c.queue.setUnknown(c)
 			names = append(names, c.String())
 		}
 		if err == nil || ctx.Err() != nil && !errors.Is(err, ErrPositionLost) {
@@ -56,15 +59,11 @@ func (f *fetcher) run(ctx context.Context) {
 			f.fail(err)
 			return
 		}
+		if len(names) == 0 {
+			return
+		}
 		f.askAgain()
-		sleep(ctx, f.trouble.fail(f.source, fmt.Errorf("%s: %w", some(names), err)), nil)
-	}
-}
-
-func (f *fetcher) askAgain() {
-	select {
-	case f.stale <- struct{}{}:
-	default:
+		sleep(ctx, f.trouble.fail(f.feed, fmt.Errorf("%s: %w", some(names), err)), nil)
 	}
 }
 
@@ -76,7 +75,7 @@ func (f *fetcher) session(ctx context.Context) (err error) {
 	defer f.conn.Close()
 	for err == nil && len(f.cursors) > 0 {
 		if err = f.round(ctx); err == nil {
-			f.cursors = slices.DeleteFunc(f.cursors, func(c *cursor) bool { return c.done })
+			f.cursors = slices.DeleteFunc(f.cursors, (*cursor).over)
 			err = ctx.Err()
 		}
 	}
@@ -87,7 +86,16 @@ func (f *fetcher) session(ctx context.Context) (err error) {
 func (f *fetcher) round(ctx context.Context) error {
 	f.asked, f.reads, f.served = f.asked[:0], f.reads[:0], f.served[:0]
 	now, wait := time.Now(), longPoll
+	early := now.UnixMilli() < f.cfg.Until.millis
+	if !early {
+		if err := f.findStops(f.cursors); err != nil {
+			return err
+		}
+	}
 	for _, c := range f.cursors {
+		if c.over() {
+			continue
+		}
 		if c.seek != 0 && !c.resume.After(now) {
 			if err := f.settle(c, f.seek(c)); err != nil {
 				return err
@@ -95,13 +103,15 @@ func (f *fetcher) round(ctx context.Context) error {
 		}
 		if c.resume.After(now) {
 			wait = min(wait, c.resume.Sub(now)+time.Millisecond)
-		} else if !c.done {
+		} else if !c.halt() {
 			c.aim()
 			f.asked, f.reads = append(f.asked, c), append(f.reads, &c.read)
 		}
 	}
 	if len(f.asked) == 0 {
-		sleep(ctx, wait, nil)
+		if slices.ContainsFunc(f.cursors, func(c *cursor) bool { return !c.over() }) {
+			sleep(ctx, wait, nil)
+		}
 		return nil
 	}
 
@@ -122,24 +132,32 @@ func (f *fetcher) round(ctx context.Context) error {
 	if buf != nil {
 		defer buf.release()
 	}
+	if err == nil && early {
+		err = f.findStops(f.asked)
+	}
 	if err != nil {
 		return err
 	}
-	f.trouble.end(f.source, f.leader)
-	if err = f.deliver(buf); err == nil {
-		f.queue.setReached(f.asked, now)
+	f.trouble.end(f.feed, f.leader)
+	if err = f.deliver(buf); err != nil {
+		return err
 	}
-	return err
+	for _, c := range f.asked {
+		if !c.halt() {
+			c.queue.setReached(c, now)
+		}
+	}
+	return nil
 }
 
 // deliver queues what a fetch brought.
 func (f *fetcher) deliver(buf *buffer) error {
 	// All lag is noted first, so that no piece closes the job's batch while the rest of the reply is being skimmed.
 	for _, c := range f.asked {
-		f.queue.setBehind(c, c.read.Answered && c.read.Err == nil && c.at.Offset < min(c.read.LastStable, c.bound()))
+		c.queue.setBehind(c, c.read.Answered && c.read.Err == nil && c.at.Offset < min(c.read.LastStable, c.bound()))
 	}
 	for _, c := range f.asked {
-		if !c.read.Answered {
+		if !c.read.Answered || c.over() || c.halt() {
 			continue
 		}
 		offset, verified := c.at.Offset, c.verified
@@ -166,16 +184,16 @@ func (f *fetcher) deliver(buf *buffer) error {
 // settle deals with how one partition fared. What it returns ends the session.
 func (f *fetcher) settle(c *cursor, err error) error {
 	if err == nil {
-		c.trouble.end(f.source, c.key)
+		c.trouble.end(f.feed, c.key)
 		return nil
 	}
-	f.queue.setBehind(c, false)
+	c.queue.setBehind(c, false)
 	if cause, ok := errors.AsType[loss](err); ok {
 		return f.lose(c, cause)
 	}
 	// An error code is about the partition alone, and leaves the connection sound.
 	if errors.As(err, new(kafka.Error)) && kafkawire.Transient(err) {
-		c.verified, c.resume = false, time.Now().Add(c.trouble.fail(f.source, err))
+		c.verified, c.resume = false, time.Now().Add(c.trouble.fail(f.feed, err))
 		f.askAgain()
 		return nil
 	}
@@ -194,12 +212,12 @@ func (f *fetcher) accept(c *cursor, buf *buffer) error {
 	if err != nil {
 		return fmt.Errorf("%v: %w", c, err)
 	}
-	f.queue.setBehind(c, c.at.Offset < min(read.LastStable, c.bound()))
-	if c.at.Offset == c.bound() {
+	c.queue.setBehind(c, c.at.Offset < min(read.LastStable, c.bound()))
+	if c.replay != nil && c.at.Offset == c.bound() {
 		return f.finish(c, r)
 	}
 	if r.stored != nil {
-		f.queue.push(r)
+		c.queue.push(r)
 	}
 	return nil
 }
@@ -233,10 +251,10 @@ func (f *fetcher) seek(c *cursor) error {
 		return err
 	}
 	if !c.lost && c.replay == nil && offsets[0] > 0 {
-		f.logger.Warn("a Kafka partition with no stored position starts after records that were deleted", "where", c.String(), "offset", offsets[0])
+		c.logger.Warn("a Kafka partition with no stored position starts after records that were deleted", "where", c.String(), "offset", offsets[0])
 	}
 	f.jump(c, offsets[0])
-	if c.at.Offset >= c.bound() {
+	if c.replay != nil && c.at.Offset >= c.bound() {
 		return f.finish(c, c.emptyRun())
 	}
 	return nil

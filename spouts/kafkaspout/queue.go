@@ -4,12 +4,15 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // A queue carries runs from the fetchers to Next. A push never waits: the pool of buffers is what bounds it.
 type queue struct {
 	wake chan struct{}
+
+	closed atomic.Bool
 
 	mu   sync.Mutex
 	runs []run
@@ -27,17 +30,14 @@ func (q *queue) change(change func()) {
 	q.mu.Lock()
 	change()
 	q.mu.Unlock()
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	signal(q.wake)
 }
 
 func (q *queue) push(r run) {
 	q.change(func() {
 		// A run that is dropped counts too: Next will never reach the partition's end.
 		r.tail.reached, r.tail.queued = time.Time{}, r.tail.queued+1
-		if q.err != nil {
+		if q.err != nil || q.closed.Load() {
 			return
 		}
 		if r.buffer != nil {
@@ -53,6 +53,25 @@ func (q *queue) fail(err error) {
 			q.err = err
 		}
 	})
+}
+
+// close drops the runs that wait, and any that come later.
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed.Store(true)
+	for _, r := range q.runs {
+		if r.buffer != nil {
+			r.buffer.release()
+		}
+	}
+	q.runs = nil
+}
+
+func (q *queue) empty() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.runs) == 0
 }
 
 func (q *queue) finishOne() {

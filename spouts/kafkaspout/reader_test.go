@@ -88,10 +88,16 @@ func open(t *testing.T, s spouts.Spout, from spouts.Positions) *reader {
 
 func replay(t *testing.T, s spouts.Spout, from, until spouts.Positions) *reader {
 	t.Helper()
+	return openSpan(t, s, spouts.Span{From: maps.Clone(from), Until: until})
+}
+
+func openSpan(t *testing.T, s spouts.Spout, span spouts.Span) *reader {
+	t.Helper()
 	r := &reader{t: t, log: &journal{grew: make(chan struct{}, 1)}, at: spouts.Positions{}}
-	maps.Copy(r.at, from)
+	maps.Copy(r.at, span.From)
+	span.Logger = slog.New(slog.NewTextHandler(r.log, nil))
 	var err error
-	r.source, err = s.Open(context.Background(), spouts.Span{From: maps.Clone(from), Until: until, Logger: slog.New(slog.NewTextHandler(r.log, nil))})
+	r.source, err = s.Open(context.Background(), span)
 	if err != nil {
 		t.Fatal(err)
 	}

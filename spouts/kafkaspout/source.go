@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"slices"
 
 	"github.com/gotrident/go-trident/internal/kafkawire"
@@ -20,97 +19,94 @@ const (
 	expansion = 4
 )
 
-// A source is a supervisor, which follows the cluster and runs a fetcher for each leader, and a queue from them to Next.
+// A source is a queue from the fetchers of a feed to Next.
 type source struct {
 	*spout
+	feed    *feed // nil if there is nothing to replay
 	logger  *slog.Logger
+	only    string
 	replays bool
-	counts  bool // whether positions count records
-	pool    *pool
 	queue   queue
-	// stale asks the supervisor to look at the cluster again.
-	stale  chan struct{}
-	cancel func()
-	ended  chan struct{}
 
 	// These are Next's.
 	rest    run
 	counter kafkawire.Decoder
 }
 
-func (s *spout) Open(ctx context.Context, span spouts.Span) (spouts.Source, error) {
-	if s.info.Err != nil {
+func (s *spout) Open(ctx context.Context, span spouts.Span) (opened spouts.Source, err error) {
+	switch {
+	case s.info.Err != nil:
 		return nil, s.info.Err
+	case span.Only != "":
+		opened, err = s.openLane(ctx, span)
+	default:
+		opened, err = s.openSource(ctx, span)
 	}
-	cursors, err := s.cursors(span)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	s.mirror.join(ctx, span.Logger)
+	return opened, nil
+}
+
+func (s *spout) openSource(ctx context.Context, span spouts.Span) (*source, error) {
 	src := &source{
-		spout: s, logger: span.Logger, replays: span.Until != nil, counts: s.info.Kind == spouts.Transactional,
-		pool: newPool(s.cfg.BufferBytes), queue: queue{wake: make(chan struct{}, 1)},
-		stale: make(chan struct{}, 1), cancel: cancel, ended: make(chan struct{}),
-		counter: kafkawire.Decoder{Limit: s.cfg.MaxBatchBytes},
+		spout: s, logger: span.Logger, only: span.Only, replays: span.Until != nil,
+		queue: queue{wake: make(chan struct{}, 1)}, counter: kafkawire.Decoder{Limit: s.cfg.MaxBatchBytes},
 	}
-	topics := s.cfg.Topics
+	cursors, err := src.cursors(span)
+	if err != nil {
+		return nil, err
+	}
 	if src.replays {
-		// A batch is replayed whole even if the program no longer reads one of its topics.
-		named := map[string]bool{}
-		for p := range cursors {
-			named[p.topic] = true
+		if src.queue.replaying = len(cursors); len(cursors) == 0 {
+			src.queue.fail(io.EOF)
+			return src, nil
 		}
-		topics, src.queue.replaying = slices.Sorted(maps.Keys(named)), len(cursors)
+	} else if src.only != "" {
+		src.queue.watch(slices.Values(cursors))
 	}
-	go func() {
-		defer close(src.ended)
-		if len(topics) == 0 {
-			src.fail(io.EOF)
-			return
-		}
-		src.fail((&supervisor{source: src, topics: topics, cursors: cursors}).run(ctx))
-	}()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.attach(ctx, src, span.Logger, cursors)
 	return src, nil
 }
 
 // cursors has one for each partition that a span says to go on with.
-func (s *spout) cursors(span spouts.Span) (map[partition]*cursor, error) {
+func (s *source) cursors(span spouts.Span) (cursors []*cursor, _ error) {
 	listed := span.From
 	if span.Until != nil {
 		listed = span.Until
+	} else if span.Only != "" {
+		listed = spouts.Positions{span.Only: nil}
 	}
-	cursors := map[partition]*cursor{}
 	for name := range listed {
 		p, err := parsePartition(name)
 		if err != nil {
 			return nil, err
 		}
-		c := newCursor(p)
+		c := s.newCursor(p)
 		if stored, ok := span.From[name]; ok {
 			if c.at, err = parsePosition(p, stored); err != nil {
 				return nil, err
 			}
 			c.seek = 0
+		} else if span.Only != "" {
+			c.seek, c.announced = 0, true
 		}
-		wanted := slices.Contains(s.cfg.Topics, p.topic)
+		wanted := s.cfg.reads(p.topic)
 		if stored, ok := span.Until[name]; ok {
-			c.replay = &replay{stored: stored}
+			c.replay, c.stop.sought = &replay{stored: stored}, false
 			if c.replay.until, err = parsePosition(p, stored); err != nil {
 				return nil, err
 			}
 			wanted = c.at.Offset != c.bound() || c.at.otherTopic(c.replay.until.TopicID)
 		}
 		if wanted {
-			cursors[p] = c
+			cursors = append(cursors, c)
 		}
 	}
 	return cursors, nil
-}
-
-// fail ends the source's goroutines. Next reports the first failure.
-func (s *source) fail(err error) {
-	s.queue.fail(advise(err))
-	s.cancel()
 }
 
 func advise(err error) error {
@@ -151,7 +147,7 @@ func (s *source) Next(ctx context.Context, limit int) (spouts.Piece, error) {
 		piece.Emit = func(ctx context.Context, out *spouts.Emitter) error { return s.emit(ctx, w, out) }
 	}
 	if len(r.batches) > 0 {
-		if s.counts {
+		if s.counts() {
 			r.at.Records += int64(piece.Records)
 		}
 		piece.End, piece.Behind = r.at.moved(w.end, w.batches[taken-1]).encode(), true
@@ -169,7 +165,18 @@ func (s *source) Next(ctx context.Context, limit int) (spouts.Piece, error) {
 }
 
 func (s *source) Close() error {
-	s.cancel()
-	<-s.ended
+	s.end()
+	s.mirror.leave("")
 	return nil
+}
+
+// end gives back the buffers, which other lanes may go on using.
+func (s *source) end() {
+	s.queue.close()
+	if s.rest.buffer != nil {
+		s.rest.buffer.release()
+	}
+	if s.rest = (run{}); s.feed != nil {
+		s.feed.detach(s)
+	}
 }

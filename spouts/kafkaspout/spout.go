@@ -38,12 +38,18 @@ type spout struct {
 	info   spouts.Info
 	fields []Option
 	chunks sync.Pool // of *chunk
+	mirror *mirror
+
+	mu     sync.Mutex
+	feeds  []*feed        // those that lanes share
+	widths map[string]int // the most partitions that each topic was seen with
 }
 
 func newSpout(kind spouts.Kind, cfg Config, value tuple.Ref, more []Option) *spout {
-	s := &spout{fields: append([]Option{nullable(valuePart, value)}, more...)}
+	s := &spout{fields: append([]Option{nullable(valuePart, value)}, more...), widths: map[string]int{}}
 	s.info = spouts.Info{Name: "kafka(" + strings.Join(cfg.Topics, ",") + ")", Kind: kind, Borrows: true, Watched: true}
 	s.cfg, s.info.Err = cfg.settled()
+	s.mirror = newMirror(s.cfg)
 	s.chunks.New = func() any { return &chunk{decoder: kafkawire.Decoder{Limit: s.cfg.MaxBatchBytes}} }
 	for i, field := range s.fields {
 		var mistake error
@@ -62,5 +68,8 @@ func newSpout(kind spouts.Kind, cfg Config, value tuple.Ref, more []Option) *spo
 	}
 	return s
 }
+
+// counts says whether positions count records.
+func (s *spout) counts() bool { return s.info.Kind == spouts.Transactional }
 
 func (s *spout) Info() spouts.Info { return s.info }

@@ -76,6 +76,16 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 		"fields":                        fields,
 		"codecs":                        codecs,
 		"starts":                        starts,
+		"wrong starts":                  wrongStarts,
+		"start at a group":              startAtGroup,
+		"start at a new group":          startAtNewGroup,
+		"untils":                        untils,
+		"until and a transaction":       untilWaitsForATransaction,
+		"mirrors":                       mirrors,
+		"mirror is refused":             mirrorIsRefused,
+		"lag":                           lag,
+		"lanes":                         lanes,
+		"added lane loses records":      addedLaneLosesRecords,
 		"several topics":                severalTopics,
 		"added partitions":              addedPartitions,
 		"added partition loses records": addedPartitionLosesRecords,
@@ -228,24 +238,30 @@ func starts(t *testing.T, c *cluster) {
 	}
 	c.Send(&kgo.Record{Topic: topic, Partition: 1, Value: []byte("old"), Timestamp: noon.Add(-time.Minute)})
 	c.DeleteRecords(topic, 0, 1)
-	cases := map[kafkaspout.Start][]string{
-		{}:                  {"before", "noon", "after", "old"},
-		kafkaspout.Latest(): nil,
-		kafkaspout.At(noon): {"noon", "after"},
-		kafkaspout.At(noon.Add(time.Microsecond)): {"after"},
-		kafkaspout.At(noon.Add(48 * time.Hour)):   nil,
-		kafkaspout.At(time.UnixMilli(-1)):         {"before", "noon", "after", "old"},
+	all := []string{"before", "noon", "after", "old"}
+	cases := []struct {
+		at   kafkaspout.Place
+		want []string
+	}{
+		{kafkaspout.Place{}, all},
+		{kafkaspout.Latest(), nil},
+		{kafkaspout.At(noon), []string{"noon", "after"}},
+		{kafkaspout.At(noon.Add(time.Microsecond)), []string{"after"}},
+		{kafkaspout.At(noon.Add(48 * time.Hour)), nil},
+		{kafkaspout.At(time.UnixMilli(-1)), all},
+		{kafkaspout.Offsets(map[string]int64{topic + "/0": 1, topic + "/1": 0}), all},
+		{kafkaspout.Offsets(map[string]int64{topic + "/0": 3, topic + "/1": 1}), []string{"after"}},
 	}
-	begun := map[kafkaspout.Start]spouts.Positions{}
-	for at := range cases {
+	var begun []spouts.Positions
+	for _, start := range cases {
 		cfg := c.config(topic)
-		cfg.Start = at
-		begun[at] = begin(t, kafkaspout.Opaque(cfg, value))
+		cfg.Start = start.at
+		begun = append(begun, begin(t, kafkaspout.Opaque(cfg, value)))
 	}
 	c.Write(topic, 0, "new0")
 	c.Write(topic, 1, "new1")
-	for at, want := range cases {
-		open(t, c.opaque(topic, kafkaspout.Stop), begun[at]).expectInAnyOrder(append(want, "new0", "new1")...)
+	for i, start := range cases {
+		open(t, c.opaque(topic, kafkaspout.Stop), begun[i]).expectInAnyOrder(append(start.want, "new0", "new1")...)
 	}
 }
 

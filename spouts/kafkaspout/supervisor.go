@@ -4,18 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gotrident/go-trident/internal/kafkawire"
 )
 
-// A supervisor follows the cluster. Whenever a topic, a partition or a leader changes, it stops all fetchers and
-// starts new ones, so a cursor never has two owners and needs no lock.
+// joinEvery spaces out the restarts of the fetchers while lanes are opened one after another.
+const joinEvery = 50 * time.Millisecond
+
+// A supervisor follows the cluster. Whenever a topic, a partition or a leader changes, or a lane joins, it stops all
+// fetchers and starts new ones, so a cursor never has two owners and needs no lock.
 type supervisor struct {
-	*source
+	*feed
+	// whole is the source that gets the partitions which are discovered, unless the feed is shared or replays.
+	whole   *source
 	topics  []string
 	cursors map[partition]*cursor
+	// joined says that some cursor has yet to be given to a fetcher.
+	joined bool
 
 	layout  []kafkawire.Partition
 	deleted map[string]bool
@@ -31,9 +40,10 @@ func (s *supervisor) run(ctx context.Context) error {
 	directory := newDirectory(s.cfg)
 	defer directory.close()
 	defer s.stopFetchers()
-	s.deleted, s.described = map[string]bool{}, map[string]bool{}
+	s.cursors, s.deleted, s.described = map[partition]*cursor{}, map[string]bool{}, map[string]bool{}
 	var cluster trouble
 	for ctx.Err() == nil {
+		joined := s.admit()
 		topics, err := directory.lookUp(ctx, s.topics)
 		if err == nil {
 			err = s.follow(ctx, topics)
@@ -43,14 +53,37 @@ func (s *supervisor) run(ctx context.Context) error {
 		case err != nil && !kafkawire.Transient(err):
 			return err
 		case err != nil || s.unserved != nil:
-			sleep(ctx, cluster.fail(s.source, errors.Join(err, s.unserved)), nil)
+			sleep(ctx, cluster.fail(s.feed, errors.Join(err, s.unserved)), nil)
 		default:
-			cluster.end(s.source, "cluster")
+			cluster.end(s.feed, "cluster")
+			if joined && s.shared {
+				sleep(ctx, joinEvery, nil)
+			}
 			sleep(ctx, s.cfg.DiscoverEvery, s.stale)
 		}
 	}
 	return ctx.Err()
 }
+
+// admit takes in the cursors of new sources, forgets those of closed ones, and reports whether there were new ones.
+func (s *supervisor) admit() bool {
+	joining := s.takeJoining()
+	for _, c := range joining {
+		s.cursors[c.partition], s.joined = c, true
+	}
+	maps.DeleteFunc(s.cursors, func(_ partition, c *cursor) bool { return c.queue.closed.Load() })
+	if s.topics = s.cfg.Topics; !s.discovers() {
+		// A batch is replayed whole even if the program no longer reads one of its topics.
+		named := map[string]bool{}
+		for p := range s.cursors {
+			named[p.topic] = true
+		}
+		s.topics = slices.Sorted(maps.Keys(named))
+	}
+	return len(joining) > 0
+}
+
+func (s *supervisor) discovers() bool { return !s.shared && !s.replays }
 
 func (s *supervisor) stopFetchers() {
 	if s.dismiss != nil {
@@ -71,7 +104,7 @@ func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error
 			s.described[topic.Name] = true
 		case missing(topic) && s.knows(topic.Name):
 			if !s.deleted[topic.Name] {
-				if err := s.excuse(fmt.Sprintf("topic %q", topic.Name), "the topic has been deleted", "waiting for it to be made again"); err != nil {
+				if err := s.excuse(s.logger, fmt.Sprintf("topic %q", topic.Name), "the topic has been deleted", "waiting for it to be made again"); err != nil {
 					return err
 				}
 			}
@@ -82,13 +115,13 @@ func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error
 			return topicError(topic)
 		}
 	}
-	if s.dismiss == nil || !slices.Equal(layout, s.layout) {
+	if s.dismiss == nil || s.joined || !slices.Equal(layout, s.layout) {
 		if err := s.rearrange(ctx, topics, layout); err != nil {
 			return err
 		}
 	}
-	if len(s.described) == len(s.topics) {
-		s.queue.watch(s.cursors)
+	if s.discovers() && len(s.described) == len(s.topics) {
+		s.whole.queue.watch(maps.Values(s.cursors))
 	}
 	return waiting
 }
@@ -99,10 +132,11 @@ func (s *supervisor) rearrange(ctx context.Context, topics []kafkawire.Topic, la
 		if err := s.identify(topic); err != nil {
 			return err
 		}
-		if !s.replays {
+		if s.discovers() {
 			s.discover(topic)
 		}
 	}
+	s.joined = false
 	s.startFetchers(ctx, layout)
 	return nil
 }
@@ -120,7 +154,7 @@ func (s *supervisor) knows(topic string) bool {
 func (s *supervisor) identify(topic kafkawire.Topic) error {
 	id := topic.ID.String()
 	for _, c := range s.cursors {
-		if c.topic != topic.Name || c.done {
+		if c.topic != topic.Name || c.over() {
 			continue
 		}
 		var cause loss
@@ -129,7 +163,7 @@ func (s *supervisor) identify(topic kafkawire.Topic) error {
 			cause = "the topic has been deleted"
 		case c.at.otherTopic(id), c.replay != nil && c.replay.until.otherTopic(id):
 			cause = loss("the topic was deleted and made again, or this is another cluster: its id is now " + id)
-		case c.at.Offset > c.bound():
+		case c.replay != nil && c.at.Offset > c.bound():
 			cause = loss(fmt.Sprintf("the range to replay runs backwards, from offset %d to %d", c.at.Offset, c.bound()))
 		}
 		if id != "" {
@@ -159,7 +193,7 @@ func (s *supervisor) discover(topic kafkawire.Topic) {
 	}
 	for _, p := range topic.Partitions {
 		if key := partitionOf(p); s.cursors[key] == nil {
-			c := newCursor(key)
+			c := s.whole.newCursor(key)
 			c.at = position{TopicID: topic.ID.String(), Partitions: original}
 			if int(p.Index) >= original {
 				c.seek = 0
@@ -176,18 +210,25 @@ func (s *supervisor) startFetchers(ctx context.Context, layout []kafkawire.Parti
 	led, exists := map[string][]*cursor{}, map[string]bool{}
 	for _, p := range layout {
 		exists[p.Topic] = true
-		if c := s.cursors[partitionOf(p)]; c != nil && !c.done {
-			c.read.Partition = p
+		if c := s.cursors[partitionOf(p)]; c != nil && !c.over() {
+			c.read.Partition, c.announced = p, false
 			led[p.Leader] = append(led[p.Leader], c)
 		}
 	}
 	var leaderless []string
 	for _, c := range s.cursors {
-		expected := c.read.Topic != "" || c.needs() > 0
-		if expected && !c.done && c.read.Leader == "" {
+		if c.over() {
+			continue
+		}
+		expected := c.read.Topic != "" || c.needs() > 0 || c.announced
+		if expected && c.read.Leader == "" {
 			leaderless = append(leaderless, c.String())
 		}
-		s.queue.setAbsent(c, !expected && exists[c.topic])
+		absent := !expected && exists[c.topic]
+		if c.queue.setAbsent(c, absent); absent && s.cfg.Until.kind != nowhere {
+			c.done = true
+			c.queue.setHalted(c, true)
+		}
 	}
 	if s.layout, s.unserved = layout, nil; len(leaderless) > 0 {
 		s.unserved = fmt.Errorf("no leader for %s", some(leaderless))
@@ -195,7 +236,7 @@ func (s *supervisor) startFetchers(ctx context.Context, layout []kafkawire.Parti
 	delete(led, "")
 	ctx, s.dismiss = context.WithCancel(ctx)
 	for leader, cursors := range led {
-		f := &fetcher{source: s.source, leader: leader, cursors: cursors}
+		f := &fetcher{feed: s.feed, leader: leader, cursors: cursors}
 		s.fetchers.Go(func() { f.run(ctx) })
 	}
 }

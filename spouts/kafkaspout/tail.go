@@ -2,6 +2,8 @@ package kafkaspout
 
 import (
 	"encoding/json"
+	"io"
+	"iter"
 	"time"
 
 	"github.com/gotrident/go-trident/spouts"
@@ -13,6 +15,8 @@ type tail struct {
 	reached time.Time
 	// absent says that the topic was made again without this partition, so no fetch will ever vouch for it.
 	absent bool
+	// halted says that the partition has been fetched up to Config.Until.
+	halted bool
 	// queued counts the runs that Next has yet to give whole, and given is the position after the last that it has.
 	queued int
 	given  json.RawMessage
@@ -40,26 +44,44 @@ func (s *source) Ends() map[string]spouts.End {
 }
 
 // watch has Ends list these partitions.
-func (q *queue) watch(cursors map[partition]*cursor) {
-	tails := make(map[string]*tail, len(cursors))
-	for _, c := range cursors {
+func (q *queue) watch(cursors iter.Seq[*cursor]) {
+	tails := map[string]*tail{}
+	for c := range cursors {
 		tails[c.key] = &c.tail
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.tails = tails
+	q.change(func() {
+		q.tails = tails
+		q.endIfHalted()
+	})
 }
 
-// setReached notes which cursors a fetch has left at their end, once its runs are queued. The fetch counts from when
+// setHalted notes that a cursor has come to its stop. Only one with nothing beyond that may count as idle.
+func (q *queue) setHalted(c *cursor, last bool) {
+	q.change(func() {
+		c.tail.halted, c.tail.absent, c.tail.reached = true, last, time.Time{}
+		q.endIfHalted()
+	})
+}
+
+func (q *queue) endIfHalted() {
+	for _, t := range q.tails {
+		if !t.halted {
+			return
+		}
+	}
+	if len(q.tails) > 0 && q.err == nil {
+		q.err = io.EOF
+	}
+}
+
+// setReached notes whether a fetch has left a cursor at its end, once its run is queued. The fetch counts from when
 // it was sent, because its reply may have waited in the network or for a buffer.
-func (q *queue) setReached(asked []*cursor, sent time.Time) {
+func (q *queue) setReached(c *cursor, sent time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, c := range asked {
-		// An open transaction stops the cursor at the last stable offset, which is short of the high watermark.
-		if c.tail.reached = (time.Time{}); c.read.Answered && c.read.Err == nil && c.seek == 0 && c.at.Offset == c.read.HighWatermark {
-			c.tail.reached = sent
-		}
+	// An open transaction stops the cursor at the last stable offset, which is short of the high watermark.
+	if c.tail.reached = (time.Time{}); c.read.Answered && c.read.Err == nil && c.seek == 0 && c.at.Offset == c.read.HighWatermark {
+		c.tail.reached = sent
 	}
 }
 

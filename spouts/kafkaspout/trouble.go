@@ -23,7 +23,7 @@ type trouble struct {
 
 // fail logs a failure if that is due, and says how long to wait. A short series is not logged: brokers close idle
 // connections, and leaders move, as a matter of course.
-func (t *trouble) fail(s *source, cause error) time.Duration {
+func (t *trouble) fail(s *feed, cause error) time.Duration {
 	if (t.pause >= quietPause || errors.Is(cause, os.ErrDeadlineExceeded)) && time.Since(t.warned) >= warnEvery {
 		t.warned = time.Now()
 		if s.replays {
@@ -37,7 +37,7 @@ func (t *trouble) fail(s *source, cause error) time.Duration {
 }
 
 // end notes a success.
-func (t *trouble) end(s *source, what string) {
+func (t *trouble) end(s *feed, what string) {
 	if !t.warned.IsZero() {
 		s.logger.Info("Kafka is available again", "where", what)
 	}

@@ -27,6 +27,8 @@ var checks = []check{
 	{"replay", few, replays},
 	{"ends", few, watchesEnds},
 	{"ends on resume", few, watchesEndsOnResume},
+	{"lanes", few, divides},
+	{"lag", few, gauges},
 	{"cancel", few, cancels},
 	{"close", many, leavesNoGoroutine},
 }

@@ -18,6 +18,7 @@ import (
 type reading struct {
 	spout       spouts.Spout
 	from, until spouts.Positions
+	only        string
 	limit       int
 	pruned      func(field int) bool // nil prunes nothing
 }
@@ -52,7 +53,7 @@ func (x *trial) with(r reading, body func(*session) error) error {
 	if err := errors.Join(fromErr, untilErr); err != nil {
 		return err
 	}
-	s := &session{trial: x, reading: r, end: end, at: r.from, span: spouts.Span{From: from, Until: until, Logger: x.logger}}
+	s := &session{trial: x, reading: r, end: end, at: r.from, span: spouts.Span{From: from, Until: until, Only: r.only, Logger: x.logger}}
 	var err error
 	if s.source, err = await("Open", func() (spouts.Source, error) { return r.spout.Open(ctx, s.span) }); err != nil {
 		return err
