@@ -61,7 +61,7 @@ func (j *Job) drpcServer() *DRPC {
 // Execute answers a DRPC call from committed values, whether the job is running or not. [drpc.Ask] also gives
 // their txid and age, and [drpc.Query] decodes the rows.
 func (j *Job) Execute(ctx context.Context, function, args string) (string, error) {
-	return j.engine.Execute(ctx, function, args)
+	return j.engine.ExecuteAndCount(ctx, function, args)
 }
 
 // serveDRPC calls run, beside a server if the job has one.

@@ -9,6 +9,10 @@ import (
 type Status struct {
 	Topology string
 	At       time.Time
+	// Unhealthy is nil while this copy does its work: its lanes are up, and its stores and spouts answer.
+	Unhealthy error
+	// Unready is nil once this copy has taken up its work, for as long as its stores answer and no error has ended it.
+	Unready error
 	// Lanes is sorted by name. A job that runs alone has one, from its first Run on.
 	Lanes []LaneStatus
 	// Members is sorted by name. It is empty for a job that runs alone.
@@ -17,8 +21,10 @@ type Status struct {
 	Totals Totals
 	// Functions has every DRPC function, sorted by name, after the nameless entry for calls of unknown ones.
 	Functions []FunctionStatus
-	// Errors has the latest few, newest first.
+	// Errors has the latest few of each kind, newest first.
 	Errors []Incident
+	// History covers the last ten minutes in equal periods, oldest first. The last one has not ended.
+	History []Period
 }
 
 // A LaneState says what a lane is doing.
@@ -31,6 +37,8 @@ const (
 	Up LaneState = "up"
 	// Retrying is a lane that has failed, and has since neither committed nor stayed without work or failure for a while.
 	Retrying LaneState = "retrying"
+	// Stuck is a lane with a batch that has been in flight for a minute longer than the batch delay.
+	Stuck LaneState = "stuck"
 	// Stopped is a lane that has ended.
 	Stopped LaneState = "stopped"
 	// Elsewhere is a lane of another member. Only its name and owner are known.
@@ -69,7 +77,7 @@ type OpenBatch struct {
 // A Lag is how far the committed positions of a stream are behind its input.
 type Lag struct {
 	Stream string
-	// Partitions has the records that wait in each. It is nil if the spout could not tell, and Err then says why.
+	// Partitions has the records that wait in each. It lacks those that the spout could not reach, and Err then says why.
 	Partitions map[string]int64
 	Err        error
 }
@@ -112,6 +120,15 @@ type Incident struct {
 	Kind string
 	Lane string
 	Text string
+}
+
+// A Period is a few seconds of a job's past.
+type Period struct {
+	Start time.Time
+	// Records is the number that committed in it.
+	Records int64
+	// Lag is the sum over this copy's lanes, or -1 if no call of Status learnt it then.
+	Lag int64
 }
 
 // A Histogram counts durations. Its zero value is empty.

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -58,9 +59,19 @@ func (w *laneWatch) enter(state LaneState, err error) {
 	}
 }
 
+// settleTime is how long a lane with nothing to commit must go without a failure to count as up again.
+const settleTime = 2 * time.Second
+
+func (w *laneWatch) settle() {
+	if w.status.State == Retrying && len(w.status.InFlight) == 0 && !w.resumedAt.IsZero() && time.Since(w.resumedAt) >= settleTime {
+		w.enter(Up, nil)
+	}
+}
+
 // failed follows the end of a term, or a take-over that has failed.
 func (w *laneWatch) failed(err error) {
 	w.mu.Lock()
+	w.settle()
 	w.enter(Retrying, err)
 	w.status.InFlight, w.resumedAt = nil, time.Time{}
 	w.totals.Failures++
@@ -78,7 +89,8 @@ func (w *laneWatch) resumed(at ledger.Resume, committedAt time.Time, c *clocks) 
 	if w.status.State == Starting {
 		w.enter(Up, nil)
 	}
-	w.written, w.positions, w.resumedAt = nil, at.Positions, time.Now()
+	w.written, w.positions, w.resumedAt, w.started = nil, ledger.Streams{}, time.Now(), true
+	maps.Copy(w.positions, at.Positions)
 	w.status.TxID, w.status.CommittedAt, w.status.Watermark = at.TxID, committedAt, time.Time{}
 	if c.event.Watermark > math.MinInt64 {
 		w.status.Watermark = time.UnixMilli(c.event.Watermark).UTC()
@@ -91,6 +103,7 @@ func (w *laneWatch) begun(b *batch) {
 	open := OpenBatch{TxID: b.txid, Begun: time.Now(), Replay: b.memory.attempt.Number > 0 || b.open != nil}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.settle()
 	if w.status.InFlight = append(w.status.InFlight, open); open.Replay {
 		w.totals.Replays++
 	}
@@ -158,6 +171,7 @@ func (m *monitor) add(t *tally) {
 	all.Batches, all.Records, all.Late, all.Bad = all.Batches+1, all.Records+t.Records, all.Late+t.Late, all.Bad+t.Bad
 	all.CacheHits, all.CacheMisses = all.CacheHits+t.CacheHits, all.CacheMisses+t.CacheMisses
 	all.CommitTime.add(t.CommitTime)
+	m.past.at(time.Now()).Records += t.Records
 	for n, rows := range t.rows {
 		if all.Rows[m.numbers[n]] += rows; n.Op == plan.Source {
 			all.Streams[n.Name] += rows

@@ -1,7 +1,7 @@
 package exec
 
 import (
-	"maps"
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -15,10 +15,16 @@ type monitor struct {
 	topology string
 	numbers  map[*plan.Node]int // as in Explain
 	hooks    hookSet
+	prober   prober
+	streams  bool // the plan has any
 
 	mu        sync.Mutex // also guards every laneWatch
 	lanes     map[string]*laneWatch
+	started   bool   // a lane has taken over, or the group has assigned
+	self      string // the member's name, in a group
 	members   []Member
+	functions map[string]*FunctionStatus
+	past      past
 	totals    Totals
 	incidents []Incident
 }
@@ -26,11 +32,17 @@ type monitor struct {
 func newMonitor(p *plan.Plan, hooks []Hooks) *monitor {
 	m := &monitor{
 		topology: p.Name, numbers: map[*plan.Node]int{}, hooks: hookSet{all: hooks}, lanes: map[string]*laneWatch{},
+		prober: newProber(p), functions: map[string]*FunctionStatus{"": {}},
 		totals: Totals{Streams: map[string]int64{}, Rows: map[int]int64{}},
 	}
 	for _, stage := range p.Stages {
 		for _, n := range stage.Nodes {
-			m.numbers[n] = len(m.numbers) + 1
+			switch m.numbers[n] = len(m.numbers) + 1; n.Op {
+			case plan.Source:
+				m.streams, m.totals.Streams[n.Name] = true, 0
+			case plan.Request:
+				m.functions[n.Name] = &FunctionStatus{Name: n.Name}
+			}
 		}
 	}
 	return m
@@ -38,7 +50,7 @@ func newMonitor(p *plan.Plan, hooks []Hooks) *monitor {
 
 // setMembers gives the names of each member's lanes, and which member this copy is. With no members, this copy is in a
 // group but has no assignment.
-func (m *monitor) setMembers(self string, lanes map[string][]string) { //nolint:unused // Groups call it.
+func (m *monitor) setMembers(self string, lanes map[string][]string) {
 	var members []Member
 	for name, own := range lanes {
 		members = append(members, Member{Name: name, Self: name == self, Lanes: slices.Sorted(slices.Values(own))})
@@ -46,12 +58,12 @@ func (m *monitor) setMembers(self string, lanes map[string][]string) { //nolint:
 	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.members = members
+	m.self, m.members, m.started = self, members, m.started || len(members) > 0
 }
 
-// These bound what is kept of errors.
+// These bound what is kept of errors. The first is for each kind, so that failing queries hide no failure of a lane.
 const (
-	maxIncidents    = 20
+	maxIncidents    = 8
 	maxIncidentText = 2000
 )
 
@@ -67,10 +79,34 @@ func (m *monitor) note(kind, lane string, err error) {
 		m.incidents = slices.Delete(m.incidents, at, at+1)
 	}
 	m.incidents = slices.Insert(m.incidents, 0, next)
-	m.incidents = m.incidents[:min(len(m.incidents), maxIncidents)]
+	kept := 0
+	m.incidents = slices.DeleteFunc(m.incidents, func(i Incident) bool {
+		if i.Kind == kind {
+			kept++
+		}
+		return i.Kind == kind && kept > maxIncidents
+	})
 }
 
-func (t Totals) clone() Totals { //nolint:unused // Status calls it.
-	t.Streams, t.Rows = maps.Clone(t.Streams), maps.Clone(t.Rows)
-	return t
+// ExecuteAndCount is [Engine.Execute] for a call that the status and the hooks are to know of.
+func (e *Engine) ExecuteAndCount(ctx context.Context, function, args string) (string, error) {
+	start := time.Now()
+	result, err := e.Execute(ctx, function, args)
+	e.monitor.queried(function, time.Since(start), err)
+	return result, err
+}
+
+func (m *monitor) queried(function string, took time.Duration, err error) {
+	m.mu.Lock()
+	f := m.functions[function]
+	if f == nil {
+		f = m.functions[""] // Callers must not be able to make up labels for metrics.
+	}
+	if f.Time.add(took); err != nil {
+		if f.Failed++; f.Name != "" {
+			m.note("query", "", err)
+		}
+	}
+	m.mu.Unlock()
+	m.hooks.queried(Query{Function: f.Name, Time: took, Err: err})
 }
