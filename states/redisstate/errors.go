@@ -18,7 +18,7 @@ import (
 // explain gives an error its server's address, and says whether waiting may cure it. The node is nil if the cluster
 // client found none.
 func (s store) explain(ctx context.Context, node *redis.Client, err error) error {
-	if err == nil || errors.Is(err, states.ErrConflict) {
+	if err == nil || errors.Is(err, states.ErrConflict) || errors.Is(err, states.ErrUnavailable) {
 		return err
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
@@ -90,6 +90,8 @@ func advice(err error) string {
 		return " (close it only after the job and its readers have ended)"
 	case errors.Is(err, redis.Nil):
 		return " (no Sentinel knows the client's MasterName)"
+	case strings.Contains(err.Error(), "unknown command") && strings.Contains(err.Error(), "hpexpire"):
+		return " (a field of a hash can expire from Redis 7.4 and Valkey 9 on: drop WithTTL or WithHash)"
 	case strings.Contains(err.Error(), "cluster support disabled"):
 		return " (use redis.NewClient)"
 	}

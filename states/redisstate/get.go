@@ -3,6 +3,7 @@ package redisstate
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -11,7 +12,9 @@ import (
 
 func (s store) Get(ctx context.Context, shard int, keys []states.Key) (values [][]byte, err error) {
 	err = s.onPrimary(ctx, shard, func(client *redis.Client, l layout) (err error) {
-		if len(keys) > 0 {
+		if slices.ContainsFunc(keys, inHash) {
+			values, err = s.getWithHashes(ctx, client, l, keys)
+		} else if len(keys) > 0 {
 			values, err = s.get(ctx, client, l, keys)
 		}
 		return err

@@ -57,6 +57,11 @@ func (a *arena) value(value []byte) *string {
 	return a.since(start)
 }
 
+func (a *arena) text(text string) *string {
+	a.texts = append(a.texts, text)
+	return &a.texts[len(a.texts)-1]
+}
+
 func (a *arena) since(start int) *string {
 	a.texts = append(a.texts, a.bytes.String()[start:])
 	return &a.texts[len(a.texts)-1]

@@ -3,6 +3,7 @@ package redisstate
 import (
 	"context"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -17,6 +18,17 @@ func (s store) Scan(ctx context.Context, shard int, space string) iter.Seq2[[]st
 			// A cursor means nothing to another server, so a scan must not outlive its connection.
 			conn := client.Conn()
 			defer conn.Close()
+			if hash, ok := hashOf(space); ok {
+				return s.scanHash(ctx, conn.Pipeline(), hash, func(pairs []string) bool {
+					var names []string
+					for pair := range slices.Chunk(pairs, 2) {
+						if name, ok := nameOf(space, pair[0]); ok {
+							names = append(names, name)
+						}
+					}
+					return len(names) == 0 || yield(names, nil)
+				})
+			}
 			return s.scan(ctx, conn.Pipeline(), l, space, yield)
 		})
 		if err != nil {
@@ -27,7 +39,7 @@ func (s store) Scan(ctx context.Context, shard int, space string) iter.Seq2[[]st
 
 func (s store) scan(ctx context.Context, pipe redis.Pipeliner, l layout, space string, yield func([]string, error) bool) error {
 	prefix := space + string(l)
-	pattern := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`).Replace(prefix) + "*"
+	pattern := startingWith(prefix)
 	for cursor := uint64(0); ctx.Err() == nil; {
 		page := pipe.Scan(ctx, cursor, pattern, scanCount)
 		// SCAN is never redirected, and would miss keys in silence if the shard had left this node, or begun to.
@@ -45,4 +57,9 @@ func (s store) scan(ctx context.Context, pipe redis.Pipeliner, l layout, space s
 		}
 	}
 	return ctx.Err()
+}
+
+// startingWith is the pattern of the keys with a prefix.
+func startingWith(prefix string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`).Replace(prefix) + "*"
 }

@@ -25,8 +25,8 @@ func NonTransactional(client redis.UniversalClient, name string, options ...stat
 }
 
 // Store gives the store behind a client that was made by [redis.NewClient], [redis.NewFailoverClient] or
-// [redis.NewClusterClient]. It is also a [states.Scanner], and is equal for the same client. Any other client is
-// refused through [states.StoreInfo.Err].
+// [redis.NewClusterClient]. It is also a [states.Scanner] and a [states.HashStore], and is equal for the same client.
+// Any other client is refused through [states.StoreInfo.Err].
 func Store(client redis.UniversalClient) states.Store {
 	switch c := client.(type) {
 	case nil:
@@ -54,6 +54,9 @@ func Store(client redis.UniversalClient) states.Store {
 	return store{refusal: "the Redis client is nil: make one with redis.NewClient"}
 }
 
+// globalKey is where storm-redis keeps an ungrouped value.
+const globalKey = "$REDIS-MAP-STATE-GLOBAL"
+
 // Exactly one field of a store is set.
 type store struct {
 	single  *redis.Client
@@ -62,7 +65,7 @@ type store struct {
 }
 
 func (s store) Info() states.StoreInfo {
-	info := states.StoreInfo{Name: "redis", Shards: 1, Atomic: true, Durable: true, GlobalKey: "$REDIS-MAP-STATE-GLOBAL"}
+	info := states.StoreInfo{Name: "redis", Shards: 1, Atomic: true, Durable: true, GlobalKey: globalKey}
 	if s.cluster != nil {
 		info.Shards = clusterShards
 	}

@@ -3,6 +3,7 @@ package redisstate
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,7 +22,7 @@ func (s store) Write(ctx context.Context, shard int, guards []states.Guard, puts
 		}
 		for rechecks := 0; ; rechecks++ {
 			err := client.Watch(ctx, func(tx *redis.Tx) error {
-				if err := s.watch(ctx, tx, l, guards); err != nil {
+				if err := s.watch(ctx, tx, l, guards, puts); err != nil {
 					return err
 				}
 				return apply(ctx, tx, l, puts)
@@ -35,7 +36,7 @@ func (s store) Write(ctx context.Context, shard int, guards []states.Guard, puts
 }
 
 // watch returns nil if the guards hold and the connection is watching them. Otherwise it leaves no key watched.
-func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []states.Guard) (err error) {
+func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []states.Guard, puts []states.Put) (err error) {
 	defer func() {
 		if err != nil {
 			tx.Unwatch(ctx) // The Tx does not know of a WATCH in a pipeline. If this fails, so has the connection.
@@ -43,7 +44,11 @@ func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []state
 	}()
 	watch := []any{"watch"}
 	for _, guard := range guards {
-		watch = append(watch, l.key(guard.Key))
+		if hash, ok := hashOf(guard.Key.Space); ok {
+			watch = append(watch, hash)
+		} else {
+			watch = append(watch, l.key(guard.Key))
+		}
 	}
 	pipe, gets := tx.Pipeline(), make([]*redis.StringCmd, len(guards))
 	// If an ACL refused the real MULTI, the puts behind it would run bare. An empty transaction finds out first.
@@ -51,10 +56,20 @@ func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []state
 	pipe.Do(ctx, "exec")
 	pipe.Do(ctx, watch...)
 	for i, key := range watch[1:] {
-		gets[i] = pipe.Get(ctx, key.(string))
+		if guard := guards[i].Key; inHash(guard) {
+			gets[i] = pipe.HGet(ctx, key.(string), fieldOf(guard))
+		} else {
+			gets[i] = pipe.Get(ctx, key.(string))
+		}
 	}
+	hashes := checkHashes(ctx, pipe, guards, puts)
 	err = s.ask(ctx, pipe)
 	if redis.HasErrorPrefix(err, "WRONGTYPE") {
+		for hash, check := range hashes {
+			if check.Err() != nil {
+				return notHash(hash, check.Err())
+			}
+		}
 		keys := make([]any, len(guards))
 		for i, guard := range guards {
 			keys[i] = new(l.key(guard.Key))
@@ -91,10 +106,13 @@ func apply(ctx context.Context, tx *redis.Tx, l layout, puts []states.Put) error
 	return err
 }
 
-// commands gives one MSET, one DEL, and a SET for each key that expires.
+// commands gives one MSET, one DEL, and a SET for each key that expires, after those of hashes.
 func commands(l layout, puts []states.Put) (all [][]any) {
 	if len(puts) == 0 {
 		return [][]any{{"exists", l.probe()}} // go-redis sends no empty transaction, and only EXEC ends the check.
+	}
+	if all = hashCommands(puts); all != nil {
+		puts = slices.DeleteFunc(slices.Clone(puts), func(put states.Put) bool { return inHash(put.Key) })
 	}
 	size, expiring := 0, 0
 	for _, put := range puts {
@@ -111,7 +129,7 @@ func commands(l layout, puts []states.Put) (all [][]any) {
 		case put.Value == nil:
 			del = append(del, key)
 		case put.TTL > 0:
-			millis = append(millis, int64((put.TTL-1)/time.Millisecond)+1)
+			millis = append(millis, millisOf(put.TTL))
 			sets = append(sets, [5]any{"set", key, texts.value(put.Value), "px", &millis[len(millis)-1]})
 			all = append(all, sets[len(sets)-1][:])
 		default:
@@ -125,3 +143,6 @@ func commands(l layout, puts []states.Put) (all [][]any) {
 	}
 	return all
 }
+
+// millisOf rounds up.
+func millisOf(ttl time.Duration) int64 { return int64((ttl-1)/time.Millisecond) + 1 }
