@@ -110,7 +110,11 @@ func (c *Client) send(ctx context.Context, request call) (reply, error) {
 		}
 		return reply{}, fmt.Errorf("%w; check the address, and that the server is running", err)
 	}
-	return c.sendOn(ctx, &clientConn{Conn: conn, in: bufio.NewReader(conn)}, request)
+	r, err := c.sendOn(ctx, &clientConn{Conn: conn, in: bufio.NewReader(conn)}, request)
+	if c.tls == nil && errors.Is(err, errNoReply) {
+		err = fmt.Errorf("%w; if the server has TLS, use NewTLSClient", err)
+	}
+	return r, err
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {

@@ -57,12 +57,17 @@ func waitForEnd(ctx context.Context, _, _ string) (string, error) {
 // serveOn runs s until the test ends or stop is called.
 func serveOn(t *testing.T, s *Server, ln net.Listener) (stop func() error) {
 	t.Helper()
+	return serveBy(t, (*Server).Serve, s, ln)
+}
+
+func serveBy(t *testing.T, serve func(*Server, context.Context, net.Listener) error, s *Server, ln net.Listener) (stop func() error) {
+	t.Helper()
 	if s.Logger == nil {
 		s.Logger = slog.New(slog.DiscardHandler)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
-	go func() { done <- s.Serve(ctx, ln) }()
+	go func() { done <- serve(s, ctx, ln) }()
 	var err error
 	seen := false
 	stop = func() error {
@@ -123,8 +128,12 @@ type pipeListener struct {
 
 func servePipes(t *testing.T, s *Server) (ln *pipeListener, stop func() error) {
 	t.Helper()
-	ln = &pipeListener{make(chan net.Conn), make(chan error), make(chan struct{})}
+	ln = newPipeListener()
 	return ln, serveOn(t, s, ln)
+}
+
+func newPipeListener() *pipeListener {
+	return &pipeListener{make(chan net.Conn), make(chan error), make(chan struct{})}
 }
 
 func (l *pipeListener) Accept() (net.Conn, error) {

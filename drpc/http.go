@@ -80,7 +80,7 @@ func (s *Server) callHTTP(w http.ResponseWriter, r *http.Request, handlers *sync
 	if failure == nil && r.Method == http.MethodPost {
 		c.args, failure = readBody(in, r.ContentLength, maxCall-len(c.function))
 	}
-	if failure == nil && (!in.work() || !conn.work()) {
+	if !in.work() || failure == nil && !conn.work() {
 		failure = httpFailureOf(&Error{InternalError, errBuffersFull.Error()})
 	}
 	if failure != nil {

@@ -113,6 +113,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add(unhex(callHeader + everyType + nested(64) + "00"))
 	f.Add(unhex("00000007 65786563757465 01 00000001 00"))
 	f.Add(unhex(exceptionHeader + "0b0001 00000001 78 080002 00000001 00"))
+	f.Add(encodeCall(1, call{"f", "a", true})[lengthSize:])
+	f.Add(encodeReply(1, reply{result: "x", commits: []Commit{{"a", 1, 2}, {"", -1, -2}}})[lengthSize:])
+	f.Add(unhex(replyHeader + "0b0000 00000000 0f0064 08 00000001 00000001 00"))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		if len(message) > maxCall {
 			return

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,6 +58,7 @@ type Server struct {
 }
 
 type settings struct {
+	tls                                                  *tls.Config
 	logger                                               *slog.Logger
 	callTimeout, idleTimeout, frameTimeout, drainTimeout time.Duration
 	maxConns, maxCalls                                   int
@@ -94,6 +96,10 @@ func (s *Server) Check() error {
 			maxConns:     limit(&errs, "MaxConns", s.MaxConns, 1024),
 			maxCalls:     limit(&errs, "MaxCalls", s.MaxCalls, 64),
 		}
+		if s.set.tls = s.TLS.Clone(); s.TLS != nil {
+			// A configuration shared with a web server may offer HTTP/2, which is not spoken here.
+			s.set.tls.NextProtos = slices.DeleteFunc(slices.Clone(s.TLS.NextProtos), func(name string) bool { return name == "h2" })
+		}
 		s.buffers.limit = limit(&errs, "MaxBuffered", s.MaxBuffered, 64<<20)
 		s.turns = semaphore.NewWeighted(int64(s.set.maxCalls))
 		s.set.err = errors.Join(errs...)
@@ -104,6 +110,7 @@ func (s *Server) Check() error {
 func limit[T int | time.Duration](errs *[]error, name string, value, standard T) T {
 	if value < 0 {
 		*errs = append(*errs, fmt.Errorf("drpc: Server.%s is %v; make it positive, or zero for the default of %v", name, value, standard))
+		return standard
 	}
 	return cmp.Or(value, standard)
 }

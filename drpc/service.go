@@ -66,8 +66,8 @@ func (v *service) accept(ctx context.Context, ln net.Listener) (_ net.Conn, _ *s
 		var passing interface{ Temporary() bool }
 		switch {
 		case err == nil:
-			if v.TLS != nil {
-				conn = tls.Server(conn, v.TLS)
+			if v.set.tls != nil {
+				conn = tls.Server(conn, v.set.tls)
 			}
 			s, admitted := v.seat(ctx, conn)
 			return conn, s, admitted, nil
