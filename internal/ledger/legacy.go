@@ -26,8 +26,8 @@ type heir struct {
 
 // A legacy is one key that another program wrote.
 type legacy struct {
-	name  string // in the state
-	value []byte // the committed one, or nil
+	name, origin string // in the state, and as it was found
+	value        []byte // the committed one, or nil
 	// The state's key is to change from before to after. Nil is absent.
 	before, after []byte
 }
@@ -39,7 +39,8 @@ func (l legacy) hash() uint64 {
 // checkLegacy reads all that the state inherits, and fails if any of it does not fit, or has changed since the first
 // call. A key may go, since it may have had a TTL.
 func (s *State) checkLegacy(ctx context.Context) error {
-	var seen, names []uint64
+	var seen []uint64
+	var names [][2]uint64 // the hashes of a key's name in the state and of its old name
 	for page, err := range s.legacies(ctx) {
 		if err != nil {
 			return err
@@ -48,7 +49,7 @@ func (s *State) checkLegacy(ctx context.Context) error {
 			if s.heir.seen != nil {
 				err = s.checkUnchanged(old)
 			} else if old.value != nil {
-				seen, names = append(seen, old.hash()), append(names, xxhash.Sum64String(old.name))
+				seen, names = append(seen, old.hash()), append(names, [2]uint64{xxhash.Sum64String(old.name), xxhash.Sum64String(old.origin)})
 			}
 			if err != nil {
 				return err
@@ -62,8 +63,9 @@ func (s *State) checkLegacy(ctx context.Context) error {
 		return incompatible("state %q finds no value to inherit: check the server, its database and the keys' names, or drop states.WithInheritedKeys", s.Name)
 	}
 	slices.Sort(seen)
-	slices.Sort(names)
-	if seen = slices.Compact(seen); len(seen) > len(slices.Compact(names)) {
+	slices.SortFunc(names, func(a, b [2]uint64) int { return slices.Compare(a[:], b[:]) })
+	seen, names = slices.Compact(seen), slices.Compact(names) // A scan may give a key twice.
+	if n := len(names); n != len(seen) || n != len(slices.CompactFunc(names, func(a, b [2]uint64) bool { return a[0] == b[0] })) {
 		return incompatible("state %q would inherit two values for one key: stop the program that writes them, and see that Inheritance.Key "+
 			"gives each name fields of its own", s.Name)
 	}
@@ -105,14 +107,10 @@ func (s *State) legacies(ctx context.Context) iter.Seq2[[]legacy, error] {
 }
 
 func (s *State) convertPage(p page) (found []legacy, err error) {
-	taken := make(map[string]string, len(p.values))
 	for name, stored := range p.values {
-		old, ours := legacy{}, false
+		old, ours := legacy{origin: name}, false
 		if old.name, ours, err = s.rename(name, p.shard); ours {
 			old.value, old.after, err = s.convert(stored)
-		}
-		if other, twice := taken[old.name]; ours && twice {
-			err = fmt.Errorf("Inheritance.Key gives %.200q the same fields: give each name its own, or leave one out", other)
 		}
 		if err != nil {
 			return nil, incompatible("state %q cannot inherit %.200q: %w", s.Name, name, err)
@@ -121,7 +119,7 @@ func (s *State) convertPage(p page) (found []legacy, err error) {
 			old.before = stored
 		}
 		if ours {
-			found, taken[old.name] = append(found, old), name
+			found = append(found, old)
 		}
 	}
 	return found, nil
@@ -132,6 +130,12 @@ func (s *State) convertPage(p page) (found []legacy, err error) {
 func (s *State) convert(stored []byte) (value, entry []byte, err error) {
 	in := s.Inherit
 	old, err := in.Kind.ParseEntry(stored)
+	if in.Kind == states.Transactional && (s.heir.way == byCopy || !s.heir.begun) {
+		// A reader ignores further elements, but this one would drop what takes an open batch back.
+		if _, notOpaque := states.Opaque.ParseEntry(stored); notOpaque == nil {
+			err = fmt.Errorf("it holds %.60q, as an opaque state does", stored)
+		}
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: set Inheritance.Kind to the kind that wrote it, or leave it out with Inheritance.Key", err)
 	}

@@ -44,6 +44,7 @@ func (r *Reader) Shape(ctx context.Context) (*Shape, error) {
 // Check refuses to read a state of the stored shape as one of another.
 func (r *Reader) Check(stored, wanted Shape) error {
 	wanted.Use = cmp.Or(wanted.Use, stored.Use) // A reader of keys need not know it.
+	stored.Members = nil                        // Nor need it read every member.
 	err := stored.check(r.name, wanted)
 	if err != nil {
 		r.remember(nil) // The state may be made again.

@@ -11,7 +11,7 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// A Shape is what a state's stored keys and values mean. It never changes.
+// A Shape is what a state's stored keys and values mean. It never changes, but for members that are added.
 type Shape struct {
 	Kind   string     `json:"kind"`
 	Key    []KeyField `json:"key"`
@@ -19,6 +19,8 @@ type Shape struct {
 	Shards int        `json:"shards"`
 	// Use names a state's windows, or says that it is for dedupe or is an index.
 	Use string `json:"use,omitempty"`
+	// Members are those of a value that is an object or an array.
+	Members []string `json:"members,omitempty"`
 	// Space is where the values lie, unless that is under the state's name.
 	Space string `json:"space,omitempty"`
 }
@@ -31,7 +33,7 @@ type KeyField struct {
 
 // ShapeOf describes a state with that key and codec.
 func ShapeOf(m states.Map, key tuple.Schema, codec *states.Codec) Shape {
-	shape := Shape{Kind: m.Settings().Kind.String(), Key: []KeyField{}, Value: codec.Format(), Shards: m.Store().Info().Shards}
+	shape := Shape{Kind: m.Settings().Kind.String(), Key: []KeyField{}, Value: codec.Format(), Members: codec.Members(), Shards: m.Store().Info().Shards}
 	for _, field := range key {
 		shape.Key = append(shape.Key, KeyField{field.Name, keyFormat(field.Type)})
 	}
@@ -60,6 +62,12 @@ func keyFormat(t reflect.Type) string {
 func (s Shape) check(state string, wanted Shape) error {
 	if s.Kind == wanted.Kind && slices.Equal(s.Key, wanted.Key) && s.Value == wanted.Value && s.Shards == wanted.Shards && s.Use == wanted.Use &&
 		s.Space == wanted.Space {
+		for _, member := range s.Members {
+			if !slices.Contains(wanted.Members, member) {
+				return incompatible("the values of state %q have the member %q, which its new type would lose or misread: "+
+					"keep that member, or give the state a new name", state, member)
+			}
+		}
 		return nil
 	}
 	return incompatible("state %q is stored as %v, but is now described as %v: describe it as before, or give it a new name", state, s, wanted)
