@@ -26,6 +26,8 @@ type Fix func(Letter) (record []byte, feed bool)
 //
 // The spout's records must be text, as [trident.DeadRecord] defines it. Its other fields, such as a Kafka key, are null
 // for a letter.
+//
+// In a group the letters are one more lane, which ends once they are fed.
 func FeedBack(stream string, spout spouts.Spout, state states.Map, through int64, fix Fix) (string, spouts.Spout) {
 	if spout == nil {
 		return stream, nil // Building the plan reports it.
@@ -34,7 +36,7 @@ func FeedBack(stream string, spout spouts.Spout, state states.Map, through int64
 		fix = func(l Letter) ([]byte, bool) { return l.Record, true }
 	}
 	box, err := openBox(state)
-	return stream, &feeder{stream: stream, inner: spout, box: box, through: through, fix: fix, err: err}
+	return stream, (&feeder{stream: stream, inner: spout, box: box, through: through, fix: fix, err: err}).extended()
 }
 
 type feeder struct {
@@ -91,6 +93,10 @@ func (f *feeder) Ack(committed spouts.Positions) {
 }
 
 func (f *feeder) Open(ctx context.Context, span spouts.Span) (spouts.Source, error) {
+	if span.Only != "" && span.Only != partition {
+		span.From, span.Until = inner(span.From), inner(span.Until)
+		return f.inner.Open(ctx, span)
+	}
 	s := &source{feeder: f, last: f.through, nullable: f.inner.Info().Fields[0].Nullable}
 	var err error
 	if s.fed, err = f.fedAt(span.From); err != nil {
@@ -108,6 +114,9 @@ func (f *feeder) Open(ctx context.Context, span spouts.Span) (spouts.Source, err
 		if err := f.checkThrough(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if span.Only == partition {
+		return watchedSource{s, noEnds{}}, nil
 	}
 	span.From, span.Until = inner(span.From), inner(span.Until)
 	if s.rest, err = f.inner.Open(ctx, span); err != nil {

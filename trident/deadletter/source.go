@@ -16,7 +16,7 @@ type source struct {
 	*feeder
 	fed, last int64
 	nullable  bool
-	rest      spouts.Source // nil in a replay of letters alone
+	rest      spouts.Source // nil in a replay or a lane of letters alone
 }
 
 // A watchedSource lists only the inner partitions, so the letters neither hold the watermark back nor move it.
