@@ -49,8 +49,7 @@ func committed(d *Decoder, data []byte, aborted ...abortedTxn) (rows []string, e
 	return rows, err
 }
 
-// eachCodec gives the test a function that encodes records as one batch.
-func eachCodec(t *testing.T, test func(t *testing.T, encode func([]kmsg.Record) []byte)) {
+func codecs(t testing.TB) map[string]kafkatest.Batch {
 	codecs := map[string]kafkatest.Batch{
 		"none":        {},
 		"bare snappy": {Attributes: int16(compress.Snappy), Compress: func(plain []byte) []byte { return snappy.Encode(nil, plain) }},
@@ -66,7 +65,12 @@ func eachCodec(t *testing.T, test func(t *testing.T, encode func([]kmsg.Record) 
 			return packed.Bytes()
 		}}
 	}
-	for name, batch := range codecs {
+	return codecs
+}
+
+// eachCodec gives the test a function that encodes records as one batch.
+func eachCodec(t *testing.T, test func(t *testing.T, encode func([]kmsg.Record) []byte)) {
+	for name, batch := range codecs(t) {
 		t.Run(name, func(t *testing.T) {
 			test(t, func(records []kmsg.Record) []byte {
 				batch.Records = records

@@ -22,7 +22,6 @@ type Conn struct {
 	serial         int32
 	throttle       time.Duration // how long the broker said that it will ignore us
 	request        []byte
-	asked          map[partitionKey]*Read
 }
 
 // Close ends the connection.
@@ -35,15 +34,6 @@ func (c *Conn) Close() {
 
 func (c *Conn) allow(wait time.Duration) error {
 	return c.socket.SetDeadline(time.Now().Add(wait + c.throttle + patience))
-}
-
-// roundTrip serves the requests that kafka-go can write and read.
-func (c *Conn) roundTrip(version int16, request protocol.Message) (protocol.Message, error) {
-	if err := c.allow(0); err != nil {
-		return nil, err
-	}
-	c.serial++
-	return protocol.RoundTrip(c.socket, version, c.serial, c.clientID, request)
 }
 
 // begin starts a request with its header.

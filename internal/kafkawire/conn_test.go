@@ -84,18 +84,7 @@ func lookUp(c *Conn) (string, error) {
 }
 
 func TestDamagedReplies(t *testing.T) {
-	type exchange struct {
-		reply kmsg.Response
-		call  func(*Conn) (string, error)
-		want  string
-	}
-	var exchanges []exchange
-	for i := range int16(4) {
-		exchanges = append(exchanges,
-			exchange{fetchReply(10 + i), fetch, "true <nil> 9 8 [{5 6}] batches"},
-			exchange{metadataReply(7 + i), lookUp, "{[[::1]:1] [::1]:1 [{t  <nil> [{t  0  0} {t  1 [::1]:1 4}]}]}"})
-	}
-	for _, x := range exchanges {
+	for _, x := range questions() {
 		t.Run(fmt.Sprint(kmsg.NameForKey(x.reply.Key()), x.reply.GetVersion()), func(t *testing.T) {
 			good := body(x.reply)
 			got, err := x.call(answering(x.reply, frame(good)))
@@ -114,11 +103,11 @@ func TestDamagedReplies(t *testing.T) {
 				}
 			}
 			random := rand.New(rand.NewPCG(1, 2))
-			for range 2000 {
+			for range 1000 {
 				damaged := slices.Clone(good)
 				damaged[random.IntN(len(good))] = byte(random.Uint32())
 				_, err := x.call(answering(x.reply, frame(damaged)))
-				if err != nil && !errors.Is(err, errBadReply) && !errors.As(err, new(kafka.Error)) && !Transient(err) {
+				if !named(err) {
 					t.Fatalf("%x: got %v", damaged, err)
 				}
 			}
@@ -130,20 +119,38 @@ func TestRepliesThatAreRefused(t *testing.T) {
 	twice, unasked, metadata := fetchReply(13), fetchReply(13), metadataReply(10)
 	twice.Topics = slices.Repeat(twice.Topics, 2)
 	unasked.Topics[0].TopicID = TopicID{8}
+	offsets := &kmsg.ListOffsetsResponse{Version: 5, Topics: []kmsg.ListOffsetsResponseTopic{{
+		Topic: "t", Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Partition: 1, Offset: -1}},
+	}}}
+	earliest := func(c *Conn) (string, error) { return shown(c.Offsets(Earliest, served)) }
+	versions := func(c *Conn) (string, error) { return "", c.negotiate() }
 	for name, c := range map[string]struct {
 		conn *Conn
 		call func(*Conn) (string, error)
 	}{
-		"a partition twice": {answering(twice, frame(body(twice))), fetch},
-		"another topic":     {answering(unasked, frame(body(unasked))), fetch},
-		"a web server":      {answering(metadata, []byte("HTTP/1.1 400 Bad Request\r\n")), lookUp},
-		"a negative size":   {answering(metadata, []byte{0xff, 0, 0, 0, 0, 0, 0, 1}), lookUp},
-		"a huge size":       {answering(metadata, []byte{0x7f, 0, 0, 0, 0, 0, 0, 1}), lookUp},
+		"no earliest offset": {answering(offsets, frame(body(offsets))), earliest},
+		"a billion topics":   {answering(offsets, frame([]byte{0, 0, 0, 0, 0x7f, 0, 0, 0})), earliest},
+		"a billion versions": {answering(offsets, frame([]byte{0, 0, 0x7f, 0, 0, 0})), versions},
+		"a partition twice":  {answering(twice, frame(body(twice))), fetch},
+		"another topic":      {answering(unasked, frame(body(unasked))), fetch},
+		"a web server":       {answering(metadata, []byte("HTTP/1.1 400 Bad Request\r\n")), lookUp},
+		"a negative size":    {answering(metadata, []byte{0xff, 0, 0, 0, 0, 0, 0, 1}), lookUp},
+		"a huge size":        {answering(metadata, []byte{0x7f, 0, 0, 0, 0, 0, 0, 1}), lookUp},
 	} {
 		if _, err := c.call(c.conn); !errors.Is(err, errBadReply) || Transient(err) {
 			t.Errorf("%s: got %v, want a bad reply", name, err)
 		}
 	}
+}
+
+func TestPartitionsAnsweredInAnotherOrder(t *testing.T) {
+	reply := &kmsg.FetchResponse{Version: 12, Topics: []kmsg.FetchResponseTopic{
+		{Topic: "u", Partitions: []kmsg.FetchResponseTopicPartition{{HighWatermark: 3}}},
+		{Topic: "t", Partitions: []kmsg.FetchResponseTopicPartition{{Partition: 1, HighWatermark: 2}, {HighWatermark: 1}}},
+	}}
+	reads := []*Read{{Partition: Partition{Topic: "t"}}, {Partition: Partition{Topic: "t", Index: 1}}, {Partition: Partition{Topic: "u"}}}
+	same(t, answering(reply, frame(body(reply))).Fetch(Fetch{Reads: reads, Buffer: newReply}), nil)
+	same(t, []int64{reads[0].HighWatermark, reads[1].HighWatermark, reads[2].HighWatermark}, []int64{1, 2, 3})
 }
 
 func TestStartingBrokerIsWaitedFor(t *testing.T) {

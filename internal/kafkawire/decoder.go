@@ -10,12 +10,14 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
 	"github.com/segmentio/kafka-go/compress"
 )
 
 // keptBytes is the most memory that a decoder holds on to between uses.
 const keptBytes = 4 << 20
+
+// zstdBlock is the largest block of a zstd frame, and some slack.
+const zstdBlock = 129 << 10
 
 // A Decoder opens batches, for one goroutine at a time. It calls the codecs itself because kafka-go's wrappers
 // allocate whatever size a snappy or zstd header claims.
@@ -26,7 +28,6 @@ type Decoder struct {
 	plain  []byte
 	packed bytes.Reader
 	gzip   gzip.Reader
-	lz4    *lz4.Reader
 	zstd   *zstd.Decoder
 }
 
@@ -101,17 +102,17 @@ func (d *Decoder) decompress(codec compress.Compression, packed []byte) (err err
 	case compress.Snappy:
 		return d.unsnap(packed)
 	case compress.Lz4:
-		if d.lz4 == nil {
-			d.lz4 = lz4.NewReader(nil)
-		}
-		d.lz4.Reset(&d.packed)
-		return d.drain(d.lz4)
+		return d.unframe(packed)
 	case compress.Zstd:
 		if d.zstd == nil {
-			if d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(d.Limit))); err != nil {
+			// The batch's checksum covers the same bytes as the frame's.
+			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(d.Limit)), zstd.IgnoreChecksum(true))
+			if err != nil {
 				return err
 			}
 		}
+		// The library grows by just what it needs, and leaves its fastest loop unless it has a whole block to spare.
+		d.plain = slices.Grow(d.plain, min(4*len(packed), d.Limit)+zstdBlock)
 		plain, err := d.zstd.DecodeAll(packed, d.plain)
 		if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
 			return ErrTooLarge

@@ -9,7 +9,6 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/apiversions"
 	"github.com/segmentio/kafka-go/protocol/metadata"
 )
 
@@ -88,13 +87,19 @@ func (l *loan) RawExchange(socket io.ReadWriter) (protocol.Message, error) {
 
 // negotiate asks again what kafka-go has asked, because it keeps only the versions that it speaks itself.
 func (c *Conn) negotiate() error {
-	reply, err := c.roundTrip(0, &apiversions.Request{})
+	r, err := c.exchange(c.begin(protocol.ApiVersions, 0, false), 0, newReply)
 	if err != nil {
 		return err
 	}
+	code := r.int16()
 	c.versions = map[protocol.ApiKey]int16{}
-	for _, api := range reply.(*apiversions.Response).ApiKeys {
-		c.versions[protocol.ApiKey(api.ApiKey)] = api.MaxVersion
+	r.each(func() {
+		api := protocol.ApiKey(r.int16())
+		r.int16() // the lowest
+		c.versions[api] = r.int16()
+	})
+	if err := cmp.Or(r.err, codeError(code)); err != nil {
+		return err
 	}
 	if c.versions[protocol.Fetch] < 10 || c.versions[protocol.Metadata] < 7 || c.versions[protocol.ListOffsets] < 4 {
 		return fmt.Errorf("it speaks Fetch only up to version %d: Kafka 2.1 or later is needed", c.versions[protocol.Fetch])

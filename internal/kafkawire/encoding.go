@@ -61,15 +61,18 @@ func (r *reader) take(n int) []byte {
 	return taken
 }
 
-func (r *reader) fixed(n int) (v [16]byte) {
-	copy(v[:], r.take(n))
-	return v
+// fixed gives n bytes, which are zeros once the reply has run out.
+func (r *reader) fixed(n int) []byte {
+	if taken := r.take(n); taken != nil {
+		return taken
+	}
+	return make([]byte, n)
 }
 
-func (r *reader) int16() int16 { v := r.fixed(2); return int16(binary.BigEndian.Uint16(v[:])) }
-func (r *reader) int32() int32 { v := r.fixed(4); return int32(binary.BigEndian.Uint32(v[:])) }
-func (r *reader) int64() int64 { v := r.fixed(8); return int64(binary.BigEndian.Uint64(v[:])) }
-func (r *reader) id() TopicID  { return r.fixed(16) }
+func (r *reader) int16() int16 { return int16(binary.BigEndian.Uint16(r.fixed(2))) }
+func (r *reader) int32() int32 { return int32(binary.BigEndian.Uint32(r.fixed(4))) }
+func (r *reader) int64() int64 { return int64(binary.BigEndian.Uint64(r.fixed(8))) }
+func (r *reader) id() TopicID  { return TopicID(r.fixed(16)) }
 
 func (r *reader) uvarint() int64 {
 	v, n := binary.Uvarint(r.buf)

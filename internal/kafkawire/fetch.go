@@ -47,30 +47,28 @@ type partitionKey struct {
 	index int32
 }
 
+func (r *Read) named(key partitionKey, version int16) bool {
+	if version >= 13 {
+		return r.TopicID == key.id
+	}
+	return r.Topic == key.name
+}
+
 // Fetch fills in the answers of the reads.
 func (c *Conn) Fetch(f Fetch) error {
 	version := min(c.versions[protocol.Fetch], 13)
 	if slices.ContainsFunc(f.Reads, func(read *Read) bool { return read.TopicID == TopicID{} }) {
 		version = min(version, 12)
 	}
-	if c.asked == nil {
-		c.asked = map[partitionKey]*Read{}
-	}
-	clear(c.asked)
 	for _, read := range f.Reads {
-		*read = Read{Partition: read.Partition, Offset: read.Offset, aborted: read.aborted[:0]}
-		if version >= 13 {
-			c.asked[partitionKey{id: read.TopicID, index: read.Index}] = read
-		} else {
-			c.asked[partitionKey{name: read.Topic, index: read.Index}] = read
-		}
+		read.Answered, read.Err, read.HighWatermark, read.LastStable, read.batches, read.aborted = false, nil, 0, 0, nil, read.aborted[:0]
 	}
 	w := c.begin(protocol.Fetch, version, version >= 12)
 	f.write(&w, version)
 	r, err := c.exchange(w, f.Wait, f.Buffer)
 	if err == nil {
 		c.throttle = time.Duration(max(r.int32(), 0)) * time.Millisecond
-		err = readFetch(&r, version, c.asked)
+		err = readFetch(&r, version, f.Reads)
 	}
 	return c.explain(err)
 }
@@ -124,11 +122,12 @@ func (f Fetch) write(w *writer, version int16) {
 	}
 }
 
-func readFetch(r *reader, version int16, asked map[partitionKey]*Read) error {
+func readFetch(r *reader, version int16, reads []*Read) error {
 	if err := codeError(r.int16()); err != nil {
 		return err
 	}
 	r.int32() // session
+	next := 0
 	r.each(func() {
 		var key partitionKey
 		if version >= 13 {
@@ -138,7 +137,14 @@ func readFetch(r *reader, version int16, asked map[partitionKey]*Read) error {
 		}
 		r.each(func() {
 			key.index = r.int32()
-			read := asked[key]
+			// Brokers answer in the order of the request, so the search ends at its first step.
+			var read *Read
+			for range reads {
+				if read, next = reads[next], (next+1)%len(reads); read.Index == key.index && read.named(key, version) {
+					break
+				}
+				read = nil
+			}
 			if read == nil || read.Answered {
 				r.fail()
 				return

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/listoffsets"
 )
 
 // A Point is a place in every partition: a time in Unix milliseconds, or one of the constants.
@@ -33,36 +32,56 @@ func (c *Conn) UncommittedOffsets(at Point, partitions ...Partition) ([]int64, e
 	return c.listOffsets(0, at, partitions)
 }
 
+// listOffsets reads the reply itself, because kafka-go allocates an array of whatever length a reply claims.
 func (c *Conn) listOffsets(isolation int8, at Point, partitions []Partition) ([]int64, error) {
-	request := &listoffsets.Request{ReplicaID: -1, IsolationLevel: isolation}
-	topics := map[string][]listoffsets.RequestPartition{}
+	topics := map[string][]Partition{}
 	for _, p := range partitions {
-		topics[p.Topic] = append(topics[p.Topic],
-			listoffsets.RequestPartition{Partition: p.Index, CurrentLeaderEpoch: p.Epoch, Timestamp: int64(at)})
+		topics[p.Topic] = append(topics[p.Topic], p)
 	}
+	w := c.begin(protocol.ListOffsets, min(c.versions[protocol.ListOffsets], 5), false)
+	w.int32(-1) // replica
+	w.int8(isolation)
+	w.count(len(topics))
 	for topic, asked := range topics {
-		request.Topics = append(request.Topics, listoffsets.RequestTopic{Topic: topic, Partitions: asked})
-	}
-	reply, err := c.roundTrip(min(c.versions[protocol.ListOffsets], 5), request)
-	if err != nil {
-		return nil, c.explain(err)
-	}
-	answers := map[partitionKey]listoffsets.ResponsePartition{}
-	for _, topic := range reply.(*listoffsets.Response).Topics {
-		for _, answer := range topic.Partitions {
-			answers[partitionKey{name: topic.Topic, index: answer.Partition}] = answer
+		w.string(topic)
+		w.count(len(asked))
+		for _, p := range asked {
+			w.int32(p.Index)
+			w.int32(p.Epoch)
+			w.int64(int64(at))
 		}
+	}
+	type answer struct {
+		code   int16
+		offset int64
+	}
+	answers := map[partitionKey]answer{}
+	err := c.ask(w, func(r *reader) error {
+		r.each(func() {
+			topic := r.string()
+			r.each(func() {
+				index, code := r.int32(), r.int16()
+				r.int64() // timestamp
+				answers[partitionKey{name: topic, index: index}] = answer{code, r.int64()}
+				r.int32() // leader epoch
+			})
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	offsets := make([]int64, len(partitions))
 	for i, p := range partitions {
 		answer, ok := answers[partitionKey{name: p.Topic, index: p.Index}]
-		if !ok {
-			return nil, c.explain(errBadReply)
-		}
-		if err := codeError(answer.ErrorCode); err != nil {
+		if err := codeError(answer.code); err != nil {
 			return nil, fmt.Errorf("broker %s: topic %q partition %d: %w", c.addr, p.Topic, p.Index, err)
 		}
-		offsets[i] = answer.Offset
+		// Only a time can be without an offset.
+		if !ok || answer.offset < 0 && at < 0 {
+			return nil, c.explain(errBadReply)
+		}
+		offsets[i] = answer.offset
 	}
 	return offsets, nil
 }

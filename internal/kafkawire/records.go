@@ -30,7 +30,50 @@ func (b Batch) records(data []byte) Records {
 }
 
 // Next moves to the next record. When it returns false, see Err.
+//
+// It reads, without a call, a sound record whose numbers take two bytes at most, as nearly all do.
 func (r *Records) Next() bool {
+	rest := r.rest
+	if r.left == 0 || len(rest) < 16 {
+		return r.nextOfAnyShape()
+	}
+	size, at := short(rest, 0)
+	end := at + size>>1
+	elapsed, at := short(rest, at+1) // after a byte of unused attributes
+	delta, at := short(rest, at)
+	keySize, keyAt := short(rest, at)
+	keyEnd := keyAt + keySize>>1
+	if keyEnd+2 > end || end > len(rest) {
+		return r.nextOfAnyShape()
+	}
+	valueSize, valueAt := short(rest, keyEnd)
+	valueEnd := valueAt + valueSize>>1
+	offset := r.first + int64(delta>>1)
+	// An odd number is negative. Among those, only a null key and an earlier time are common.
+	if (size|elapsed|delta|keySize|valueSize)>>14|(size|delta|valueSize)&1 != 0 || keySize&1 != 0 && keySize != 1 ||
+		valueEnd > end || offset <= r.Offset || offset >= r.end {
+		return r.nextOfAnyShape()
+	}
+	if r.Key = nil; keySize != 1 {
+		r.Key = rest[keyAt:keyEnd:keyEnd]
+	}
+	r.Offset, r.Value, r.headers, r.rest = offset, rest[valueAt:valueEnd:valueEnd], rest[valueEnd:end:end], rest[end:]
+	if !r.appendTime {
+		r.Timestamp = r.base + int64(elapsed>>1^-(elapsed&1))
+	}
+	r.left--
+	return true
+}
+
+// short reads a varint of one or two bytes, and leaves its sign in the lowest bit. For a longer one it sets bit 14.
+func short(data []byte, at int) (zigzag, end int) {
+	if zigzag = int(data[at]); zigzag < 0x80 {
+		return zigzag, at + 1
+	}
+	return zigzag&0x7f | int(data[at+1])<<7, at + 2
+}
+
+func (r *Records) nextOfAnyShape() bool {
 	if r.left == 0 {
 		r.damaged = r.damaged || len(r.rest) > 0
 		return false

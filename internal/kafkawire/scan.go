@@ -9,6 +9,9 @@ import (
 // holds records for a reader, and is not an aborted one, a transaction's marker or one that compaction has emptied.
 // Scan checks the checksums of those that are not committed, which nothing will decode.
 func (r *Read) Scan(visit func(b Batch, committed bool) (bool, error)) error {
+	if len(r.batches) == 0 {
+		return nil
+	}
 	slices.SortFunc(r.aborted, func(a, b abortedTxn) int { return cmp.Compare(a.first, b.first) })
 	ahead := r.aborted
 	aborting := map[int64]bool{}

@@ -118,7 +118,8 @@ func (f *fetcher) round(ctx context.Context) error {
 	var buf *buffer
 	room := max(f.pool.size-(1+len(f.asked))*replyBytes-f.pool.size/64, f.pool.size/2)
 	err := f.conn.Fetch(kafkawire.Fetch{
-		Reads: f.reads, MaxBytes: room, MaxPartitionBytes: room / min(len(f.asked), 2), Wait: wait,
+		// The batch that a limit cuts short is sent in vain, so there is only one limit. The turns keep things fair.
+		Reads: f.reads, MaxBytes: room, MaxPartitionBytes: room, Wait: wait,
 		Buffer: func(size int) (_ []byte, err error) {
 			if size > f.cfg.MaxBatchBytes+f.pool.size+len(f.asked)*replyBytes {
 				return nil, fmt.Errorf("%w: a reply has %d bytes", kafkawire.ErrTooLarge, size)
