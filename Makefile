@@ -1,7 +1,7 @@
 # docs/testing.md says what each target needs.
 TAGS := integration,chaos
 
-.PHONY: test race integration chaos chaos-programs lint vet
+.PHONY: test race integration chaos chaos-programs bench bench-more lint vet
 
 test:
 	go test ./...
@@ -22,6 +22,13 @@ chaos:
 
 chaos-programs:
 	$(CHAOS) -run '^TestPrograms$$'
+
+# docs/performance.md has their variables.
+bench:
+	@bench/run table
+
+bench-more:
+	@bench/run more
 
 lint:
 	golangci-lint run

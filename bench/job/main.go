@@ -1,7 +1,7 @@
 // Job runs one of the benchmark's workloads, on the public API with default settings. KAFKA, REDIS and TOPIC in the
 // environment name its servers and its input. If CPUPROFILE is set, it writes a profile of its first seconds there.
 //
-//	job words|ysb|users
+//	job words|ysb|users|ids|fetch
 package main
 
 import (
@@ -32,7 +32,7 @@ func run() error {
 	name := strings.Join(os.Args[1:], " ")
 	build := workloads()[name]
 	if build == nil || broker == "" || server == "" || topic == "" {
-		return errors.New("usage: KAFKA=HOST:PORT REDIS=HOST:PORT TOPIC=NAME job words|ysb|users")
+		return errors.New("usage: KAFKA=HOST:PORT REDIS=HOST:PORT TOPIC=NAME job words|ysb|users|ids|fetch")
 	}
 	if path := os.Getenv("CPUPROFILE"); path != "" {
 		if err := profile(path); err != nil {

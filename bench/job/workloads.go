@@ -24,7 +24,7 @@ const (
 type workload func(top *trident.Topology, values *trident.Stream, rdb *redis.Client)
 
 func workloads() map[string]workload {
-	return map[string]workload{"words": words, "ysb": ysb, "users": users}
+	return map[string]workload{"words": words, "ysb": ysb, "users": users, "ids": ids, "fetch": fetch}
 }
 
 func words(_ *trident.Topology, sentences *trident.Stream, rdb *redis.Client) {
@@ -58,4 +58,17 @@ func users(_ *trident.Topology, events *trident.Stream, rdb *redis.Client) {
 		Each(ops.JSON[Event](value)).
 		GroupBy(user).
 		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+}
+
+// ids has a key for nearly every record.
+func ids(_ *trident.Topology, events *trident.Stream, rdb *redis.Client) {
+	events.
+		Each(ops.JSON[struct{ ID string }](value)).
+		GroupBy(trident.Field[string]("id")).
+		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+}
+
+// fetch only counts the records, which is the least that a job can do.
+func fetch(_ *trident.Topology, records *trident.Stream, rdb *redis.Client) {
+	records.PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
 }
