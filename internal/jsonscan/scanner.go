@@ -146,7 +146,7 @@ func (s *Scanner) object(doc []byte, i int, n *node, depth int) int {
 	}
 	i++
 	for count := 0; ; count++ {
-		if count < len(leads) && leads[count].masks[0] != 0 {
+		if count < len(leads) && leads[count].mask != 0 {
 			end, read := plainStrings(doc, i, leads[count:])
 			i, count = end, count+read
 		}

@@ -22,6 +22,9 @@ func Time(text []byte, unit time.Duration) (t time.Time, err error) {
 		}
 		return t, nil
 	}
+	if millis, ok := thirteenDigits(text); ok && (unit == 0 || unit == time.Millisecond) {
+		return time.UnixMilli(millis).UTC(), nil
+	}
 	if !IsNumber(text) {
 		return t, errNotTime
 	}
@@ -64,6 +67,26 @@ func Time(text []byte, unit time.Duration) (t time.Time, err error) {
 		return time.Time{}, errTimeRange
 	}
 	return t, nil
+}
+
+// thirteenDigits reads the commonest time of all: milliseconds, from 2001 to 2286.
+func thirteenDigits(text []byte) (n int64, ok bool) {
+	if len(text) != 13 || text[0] == '0' {
+		return 0, false
+	}
+	const zeros = '0' * ones
+	high, low := (word(text)^zeros)<<24, word(text[5:])^zeros
+	if (high|low|(high+0x76*ones)|(low+0x76*ones))&highs != 0 {
+		return 0, false
+	}
+	return eightDigits(high)*1e8 + eightDigits(low), true
+}
+
+// eightDigits takes a digit's value in each byte, the first in the lowest.
+func eightDigits(w uint64) int64 {
+	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+	w = (w*100 + w>>16) & 0x0000ffff0000ffff
+	return int64(uint32(w*10_000 + w>>32))
 }
 
 var powers = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11}

@@ -100,7 +100,7 @@ func TestLongKeysWithOneHashStayApart(t *testing.T) {
 	table := New()
 	for range 2 {
 		for i := range int32(100) {
-			if id := table.add("a long key "+strconv.Itoa(int(100+i)), 7); id != i {
+			if id := table.addLong("a long key "+strconv.Itoa(int(100+i)), 7); id != i {
 				t.Fatalf("key %d got id %d", i, id)
 			}
 		}
@@ -130,7 +130,7 @@ func TestBytesFollowsTheMemoryInUse(t *testing.T) {
 	for _, n := range []int{1000, 1024, 1025, 50_000} {
 		table := New()
 		table.AddAll(numbers(n))
-		used := 16*len(table.slots) + len(table.text) + 8*len(table.bounds)
+		used := 16*len(table.short) + 8*len(table.long) + len(table.text) + 8*len(table.bounds)
 		if got := table.Bytes(); got < used*2/3 || got > used*3/2 {
 			t.Errorf("%d keys use %d bytes, but Bytes is %d", n, used, got)
 		}
@@ -144,8 +144,8 @@ func TestSlotsShrinkAfterABurst(t *testing.T) {
 		table.Reset()
 		table.AddAll(numbers(3))
 	}
-	if len(table.slots) > 256 {
-		t.Errorf("3 keys keep %d slots", len(table.slots))
+	if len(table.short)+len(table.long) > 256 {
+		t.Errorf("3 keys keep %d slots", len(table.short)+len(table.long))
 	}
 }
 
@@ -154,5 +154,51 @@ func TestRefillingDoesNotAllocate(t *testing.T) {
 	keys, ids := numbers(5000)
 	if got := testing.AllocsPerRun(10, func() { table.Reset(); table.AddAll(keys, ids) }); got > 0 {
 		t.Errorf("%v allocations for each refill", got)
+	}
+}
+
+func TestManyLongKeysAgreeWithAMap(t *testing.T) {
+	random, table, want := rand.New(rand.NewPCG(1, 0)), New(), model{ids: map[string]int32{}}
+	keys, found, added := make([]string, 1000), make([]int32, 1000), make([]int32, 1000)
+	for range 30 {
+		for i := range keys {
+			keys[i] = strconv.Itoa(random.IntN(4*cachedKeys) * 30_000) // Some are short.
+		}
+		table.FindAll(keys, found)
+		table.AddAll(keys, added)
+		for i, key := range keys {
+			if found[i] != want.find(key) {
+				t.Fatalf("FindAll gave %q the id %d, want %d", key, found[i], want.find(key))
+			}
+		}
+		for i, key := range keys {
+			if added[i] != want.add(key) {
+				t.Fatalf("AddAll gave %q the id %d, want %d", key, added[i], want.find(key))
+			}
+		}
+	}
+	if table.longs < 2*cachedKeys || table.shorts == 0 {
+		t.Errorf("only %d long keys and %d short ones", table.longs, table.shorts)
+	}
+}
+
+func TestKeep(t *testing.T) {
+	keys, ids := numbers(3000)
+	for _, share := range []int{0, 1, 50, 100} {
+		random, table, kept := rand.New(rand.NewPCG(1, 0)), New(), []int32{}
+		table.AddAll(keys, ids)
+		want := model{ids: map[string]int32{}}
+		for id, key := range keys {
+			if random.IntN(100) < share {
+				kept = append(kept, int32(id))
+				want.add(key)
+			}
+		}
+		table.Keep(kept)
+		for _, key := range keys {
+			if id := table.Find(key); id != want.find(key) || id >= 0 && table.Key(id) != key || table.Len() != len(kept) {
+				t.Fatalf("keeping %d%%: %q has the id %d of %d, want %d of %d", share, key, id, table.Len(), want.find(key), len(kept))
+			}
+		}
 	}
 }

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package words
+
+func (*Splitter) findEdges([]string) (done int) { return 0 }
