@@ -65,7 +65,7 @@ func (n *Node) diagramStep(numbers map[*Node]int) DiagramStep {
 	case n.Op == Publish:
 		step.Writes, step.Guarantee = n.Sink.Name, n.guarantee()
 	case n.Bolt.Commits:
-		step.Writes, step.Guarantee = n.describeBolt(), "at least once, in txid order"
+		step.Writes, step.Guarantee = n.Name, "at least once, in txid order"
 		step.Text += ": " + step.Guarantee
 	}
 	return step

@@ -1,5 +1,6 @@
 // Wordservice counts the words of a Kafka topic into the Redis keys counts:<word>, and serves the DRPC function
-// "words", which adds up the counts of its argument's words. It may be killed at any moment.
+// "words", which adds up the counts of its argument's words. It may be killed at any moment. On -http it serves a
+// status page at /, and /metrics, /drpc/, /healthz and /readyz.
 //
 //	wordservice -kafka ADDR -topic NAME -redis ADDR -drpc ADDR -http ADDR [-state opaque|transactional|non-transactional]
 package main
@@ -40,7 +41,7 @@ func main() {
 	flag.StringVar(&f.topic, "topic", "sentences", "the `NAME` of the topic to count")
 	flag.StringVar(&f.redis, "redis", "127.0.0.1:6379", "Redis, as `HOST:PORT` or a redis:// URL")
 	flag.StringVar(&f.drpc, "drpc", drpc.DefaultAddr, "the `ADDR` to serve DRPC on")
-	flag.StringVar(&f.http, "http", "127.0.0.1:3774", "the `ADDR` to serve /healthz on")
+	flag.StringVar(&f.http, "http", "127.0.0.1:3774", "the `ADDR` to serve the status page, /metrics, /drpc/, /healthz and /readyz on")
 	flag.StringVar(&f.state, "state", "opaque", "the `KIND` of state: opaque, transactional or non-transactional")
 	flag.Parse()
 	if flag.NArg() > 0 {
@@ -79,12 +80,11 @@ func run(ctx context.Context, f flags) error {
 		Each(ops.FilterNull(count)).
 		Aggregate(ops.Sum(count, "sum"))
 
-	health, err := serveHealth(ctx, f.http, rdb)
+	job, err := top.Build(trident.WithDRPC(f.drpc))
 	if err != nil {
 		return err
 	}
-	defer health.close()
-	return top.Run(ctx, trident.WithDRPC(f.drpc), trident.WithHooks(health.hooks()))
+	return runWithHTTP(ctx, job, f.http)
 }
 
 // pair gives a kind of state with the spout that fits it.

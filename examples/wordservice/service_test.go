@@ -116,8 +116,13 @@ func (s *service) awaitCounts() (counts map[string]int64) {
 
 func (s *service) awaitHealth(status int, says string) {
 	s.t.Helper()
-	s.Await("/healthz", func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.flags.http+"/healthz", nil)
+	s.awaitPage("/healthz", status, says)
+}
+
+func (s *service) awaitPage(path string, status int, says string) {
+	s.t.Helper()
+	s.Await(path, func(ctx context.Context) error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.flags.http+path, nil)
 		if err != nil {
 			return err
 		}
@@ -128,7 +133,7 @@ func (s *service) awaitHealth(status int, says string) {
 		defer reply.Body.Close()
 		body, err := io.ReadAll(reply.Body)
 		if err == nil && (reply.StatusCode != status || !strings.Contains(string(body), says)) {
-			return fmt.Errorf("it says %d %q, want %d with %q", reply.StatusCode, body, status, says)
+			return fmt.Errorf("it says %d %.2000q, want %d with %q", reply.StatusCode, body, status, says)
 		}
 		return err
 	})
