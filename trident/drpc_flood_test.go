@@ -1,4 +1,4 @@
-//go:build integration
+//go:build integration || chaos
 
 package trident_test
 
@@ -124,24 +124,28 @@ func TestAJobCountsOnThroughAbuseOfItsPorts(t *testing.T) {
 	for _, c := range []struct {
 		name  string
 		most  uint64 // MiB more than before
+		long  bool
 		abuse func(*testing.T)
 	}{
-		{"a query that panics", 32, func(t *testing.T) {
+		{"a query that panics", 32, false, func(t *testing.T) {
 			contains(t, reply(open(t, web, "GET /drpc/panic HTTP/1.0\r\n\r\n")), "400", "boom")
 		}},
-		{"a 2 GB frame", 32, func(t *testing.T) {
+		{"a 2 GB frame", 32, false, func(t *testing.T) {
 			contains(t, pour(open(t, thrift, frameOf(2<<30)), "", ""), "2147483648 bytes announced")
 		}},
-		{"a 1 GB body", 32, func(t *testing.T) {
+		{"a 1 GB body", 32, false, func(t *testing.T) {
 			contains(t, pour(open(t, web, post+"Content-Length: 1073741824\r\n\r\n"), "", ""), "413", "split the call")
 		}},
-		{"a 1 GB body in chunks", 32, func(t *testing.T) {
+		{"a 1 GB body in chunks", 32, false, func(t *testing.T) {
 			contains(t, pour(open(t, web, post+"Transfer-Encoding: chunked\r\n\r\n"), "100000\r\n", "\r\n"), "413", "split the call")
 		}},
-		{"10,000 idle Thrift connections", 64, crowd(10_000, thrift, "", nil)},
-		{"10,000 idle HTTP connections", 64, crowd(10_000, web, "", nil)},
-		{"500 frames that stall near 1 MiB", 300, crowd(500, thrift, frameOf(1<<20), megabyte[1:])},
+		{"10,000 idle Thrift connections", 64, false, crowd(10_000, thrift, "", nil)},
+		{"10,000 idle HTTP connections", 64, true, crowd(10_000, web, "", nil)},
+		{"500 frames that stall near 1 MiB", 300, true, crowd(500, thrift, frameOf(1<<20), megabyte[1:])},
 	} {
+		if c.long && !longAbuse {
+			continue
+		}
 		t.Run(c.name, func(t *testing.T) {
 			before, from, began := peakMemory(func() { stillCounts(t) }), txid.Load(), time.Now()
 			peak := peakMemory(func() {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -142,6 +143,23 @@ func TestAQueryThatGrowsIsEndedEarly(t *testing.T) {
 	equal(t, "the largest result", drpc.MaxResult, len(ask(t, job, "echo", largest)))
 	_, err := job.Execute(t.Context(), "echo", largest+"a")
 	failsWith(t, err, "limit of 1048549 bytes")
+}
+
+func TestAQueryThatListsAStateForEachRowIsEndedEarly(t *testing.T) {
+	top := trident.NewTopology("listing")
+	counts := top.NewStream("lines", spouts.Fixed(line, numbered(1000))).GroupBy(line).PersistAggregate(new(states.Memory).Opaque("counts"), counting)
+	top.NewDRPCStream("all").Each(ops.Split(trident.Args, word)).StateQuery(counts, ops.Entries(count, line)).Aggregate(ops.Sum(count, count))
+	job := run(t, top)
+	equal(t, "a few rows", "[[30000]]", ask(t, job, "all", strings.Repeat("a ", 30)))
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := job.Execute(t.Context(), "all", strings.Repeat("a ", 20_000))
+	runtime.ReadMemStats(&after)
+	failsWith(t, err, "Entries", "more than 1048576 rows")
+	if spent := (after.TotalAlloc - before.TotalAlloc) >> 20; spent > 100 { // All 20 million rows take 229 MiB.
+		t.Errorf("allocated %d MiB before the refusal", spent)
+	}
 }
 
 func TestSlicingKeepsAQuerysRowsInOrder(t *testing.T) {

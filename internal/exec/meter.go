@@ -29,7 +29,7 @@ func (w *worker) meter(stages []*stage) {
 			m := &meter{worker: w, node: n, next: w.next(n)}
 			w.query.meters = append(w.query.meters, m)
 			made := w.newStep(n, fanout{m})
-			if f, ok := made.(*function); ok && n.Op == plan.Each && n.Function.Shape == ops.OneToMany {
+			if f, ok := made.(*function); ok && (n.Op == plan.Each || n.Op == plan.Query) && n.Function.Shape == ops.OneToMany {
 				made = &slicer{next: f, meter: m}
 			}
 			w.steps[n.index] = made
@@ -81,7 +81,11 @@ func (s *slicer) push(c chunk) error {
 	if c.rows == 1 {
 		return s.next.push(c)
 	}
-	for from, size := 0, firstSlice; from < c.rows; {
+	size := firstSlice
+	if s.next.node.Op == plan.Query {
+		size = 1 // One row may give a whole state.
+	}
+	for from := 0; from < c.rows; {
 		size = min(size, c.rows-from)
 		for s.load(c, from, size) > sliceText && size > 1 {
 			size /= 2

@@ -1,0 +1,5 @@
+//go:build chaos
+
+package trident_test
+
+const longAbuse = true

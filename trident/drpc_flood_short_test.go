@@ -1,0 +1,5 @@
+//go:build integration && !chaos
+
+package trident_test
+
+const longAbuse = false
