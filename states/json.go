@@ -29,6 +29,10 @@ func encodeInt64(dst []byte, values *tuple.Column, row int) ([]byte, error) {
 }
 
 func decodeInt64(data []byte, values *tuple.Column, row int) (err error) {
+	// ParseInt also takes +1 and 01, which are no JSON, and would be kept as an entry's previous value.
+	if digits := bytes.TrimPrefix(data, []byte("-")); len(digits) > 1 && digits[0] <= '0' {
+		return strconv.ErrSyntax
+	}
 	tuple.Values[int64](values)[row], err = strconv.ParseInt(string(data), 10, 64)
 	return errors.Unwrap(err)
 }

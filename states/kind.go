@@ -87,6 +87,9 @@ func (k Kind) ParseEntry(stored []byte) (Entry, error) {
 		}
 	}
 	shape := map[Kind]string{NonTransactional: "a bare value", Transactional: "[txid,value]", Opaque: "[txid,value,previous]"}[k]
+	if _, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		shape += ", so another program has written it, as INCRBY would"
+	}
 	return Entry{}, fmt.Errorf("it holds %.60q, but a state that is %v stores %s", stored, k, shape)
 }
 

@@ -46,8 +46,14 @@ func parseHead(l lane, data []byte) (head, error) {
 	if h == nil {
 		return head{}, err
 	}
+	if n := h.Undo.Segments; n < 0 || n > maxSegments {
+		return head{}, incompatible("key %q counts %d undo segments, which no batch has: restore it with the rest of the store", l.head(), n)
+	}
 	return *h, nil
 }
+
+// maxSegments is more than a batch of 256 GiB needs.
+const maxSegments = 1 << 20
 
 // get reads keys together with the head, so that no value comes from a copy of the shard that has fallen behind.
 func (s *shard) get(ctx context.Context, keys []states.Key) ([][]byte, error) {
