@@ -24,10 +24,12 @@ type Config struct {
 	// LogTopic holds the batch logs of any number of jobs, and is made if it is missing: by default "trident-log". A job
 	// that is given another one starts from the beginning.
 	LogTopic string
+	// LogReplicas is the replication factor of a log topic that has to be made: by default, the cluster's.
+	LogReplicas int
 	// Compression is kafka.Gzip, kafka.Snappy, kafka.Lz4 or kafka.Zstd. The default is none, as in Kafka's own clients.
 	Compression kafka.Compression
 	// TransactionTimeout is how long sending one batch's output may take. It is also how long a job that dies meanwhile
-	// holds up its topics' consumers, unless it is started again. The default is a minute, as in Kafka's own clients.
+	// holds up its topics' consumers, unless it is started again or its lanes are taken over. The default is 15 s.
 	TransactionTimeout time.Duration
 	// MaxRecordBytes stands in for the max.message.bytes of a topic whose settings the user may not describe. The default
 	// is Kafka's own, 1 MiB and 12 bytes.
@@ -38,7 +40,7 @@ type Config struct {
 func (c Config) settled() (Config, error) {
 	c.Brokers = slices.Clone(c.Brokers)
 	c.LogTopic = cmp.Or(c.LogTopic, "trident-log")
-	c.TransactionTimeout = cmp.Or(c.TransactionTimeout, time.Minute)
+	c.TransactionTimeout = cmp.Or(c.TransactionTimeout, 15*time.Second)
 	c.MaxRecordBytes = cmp.Or(c.MaxRecordBytes, 1<<20+12)
 
 	var mistakes []error
@@ -54,6 +56,7 @@ func (c Config) settled() (Config, error) {
 		check(err == nil, "Brokers has %q: give each broker as one host:port", addr)
 	}
 	check(legalTopic(c.LogTopic), "LogTopic is %q: %s", c.LogTopic, topicRule)
+	check(c.LogReplicas >= 0 && c.LogReplicas <= math.MaxInt16, "LogReplicas is %d: give 0 for the cluster's default, or at most its number of brokers", c.LogReplicas)
 	check(c.Compression == 0 || c.Compression >= kafka.Gzip && c.Compression <= kafka.Zstd,
 		"Compression is %d: use kafka.Gzip, kafka.Snappy, kafka.Lz4 or kafka.Zstd", int(c.Compression))
 	check(c.TransactionTimeout >= time.Second && c.TransactionTimeout.Milliseconds() <= math.MaxInt32,

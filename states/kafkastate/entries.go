@@ -40,6 +40,7 @@ func (e entries) record(lane string) *kafkawire.Record {
 
 // A logRecord is a copy of one of a lane's records.
 type logRecord struct {
+	lane    string
 	offset  int64
 	value   []byte
 	headers []kafka.Header

@@ -10,8 +10,6 @@ import (
 	"github.com/gotrident/go-trident/states"
 )
 
-var errNoTopic = errors.New("it does not exist")
-
 // explain marks an error that a new claim may cure, and adds the fix to the others.
 func (s *session) explain(err error) error {
 	if err == nil {

@@ -46,14 +46,14 @@ type rules struct {
 // stale is false while records are staged, so that a batch sends each key to one partition.
 func (o *outlet) stale() bool { return !o.staged && time.Now().After(o.expires) }
 
-func (o *outlet) describe(c *cluster) error {
-	partitions, err := c.partitions(o.topic)
-	if errors.Is(err, errNoTopic) {
+func (o *outlet) describe(c *kafkawire.Client) error {
+	partitions, err := c.Partitions(o.topic)
+	if errors.Is(err, kafkawire.ErrNoTopic) {
 		return fmt.Errorf("topic %q does not exist: create it, since a job never does", o.topic)
 	} else if err != nil {
 		return err
 	}
-	settings, err := c.settings(o.topic)
+	settings, err := c.Settings(o.topic)
 	if err != nil {
 		return err
 	}
@@ -134,16 +134,20 @@ func (o *outlet) moveSpare() {
 
 // parcels closes the staged batches. It describes a topic that has had no records yet, so that a wrong name shows
 // when the job starts, not with its first alert.
-func (o *outlet) parcels(c *cluster) (parcels []parcel, err error) {
+func (o *outlet) parcels(c *kafkawire.Client) (parcels []parcel, err error) {
 	if o.partitions == nil {
 		return nil, o.describe(c)
 	}
-	for i := range o.builders {
-		if b := &o.builders[i]; !b.Empty() {
-			if err := b.Cut(o.cfg.Compression); err != nil {
+	return appendParcels(nil, o.partitions, o.builders, o.cfg.Compression)
+}
+
+func appendParcels(parcels []parcel, partitions []kafkawire.Partition, builders []kafkawire.Builder, codec kafka.Compression) ([]parcel, error) {
+	for i := range builders {
+		if b := &builders[i]; !b.Empty() {
+			if err := b.Cut(codec); err != nil {
 				return nil, err
 			}
-			parcels = append(parcels, parcel{o.partitions[i], b.Batches()})
+			parcels = append(parcels, parcel{partitions[i], b.Batches()})
 		}
 	}
 	return parcels, nil

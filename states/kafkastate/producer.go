@@ -38,8 +38,8 @@ type parcel struct {
 }
 
 // claim ends the id's open transaction, and gets a new epoch.
-func (p *producer) claim(c *cluster) error {
-	return c.coordinate(p.Name, func(conn *kafkawire.Conn) error {
+func (p *producer) claim(c *kafkawire.Client) error {
+	return c.Coordinate(p.Name, func(conn *kafkawire.Conn) error {
 		var current bool
 		if p.ID >= 0 {
 			var err error
@@ -90,11 +90,11 @@ func (p *producer) fenced() error {
 }
 
 // transact writes the parcels, among which those of one topic are adjacent, in one transaction.
-func (p *producer) transact(c *cluster, parcels []parcel) error {
+func (p *producer) transact(c *kafkawire.Client, parcels []parcel) error {
 	var partitions []kafkawire.Partition
 	byLeader := map[*kafkawire.Conn][]parcel{}
 	for _, parcel := range parcels {
-		conn, err := c.leader(parcel.Partition)
+		conn, err := c.Leader(parcel.Partition)
 		if err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (p *producer) transact(c *cluster, parcels []parcel) error {
 		partitions, byLeader[conn] = append(partitions, parcel.Partition), append(byLeader[conn], parcel)
 	}
 	p.open = true
-	if err := c.coordinate(p.Name, func(conn *kafkawire.Conn) error { return conn.AddPartitions(p.Producer, partitions) }); err != nil {
+	if err := c.Coordinate(p.Name, func(conn *kafkawire.Conn) error { return conn.AddPartitions(p.Producer, partitions) }); err != nil {
 		return err
 	}
 	var sends errgroup.Group
@@ -137,8 +137,8 @@ func (p *producer) send(conn *kafkawire.Conn, parcels []parcel) error {
 	}
 }
 
-func (p *producer) end(c *cluster, commit bool) error {
-	err := c.coordinate(p.Name, func(conn *kafkawire.Conn) error { return conn.EndTransaction(p.Producer, commit) })
+func (p *producer) end(c *kafkawire.Client, commit bool) error {
+	err := c.Coordinate(p.Name, func(conn *kafkawire.Conn) error { return conn.EndTransaction(p.Producer, commit) })
 	p.open = err != nil
 	return err
 }

@@ -19,9 +19,10 @@ const abortWait = 2 * time.Second
 type session struct {
 	output   *Output
 	lane     string
-	cluster  *cluster
+	cluster  *kafkawire.Client
 	producer producer
 	outlets  []*outlet
+	conduits []*conduit
 
 	claimed bool                // and nothing has failed since
 	log     kafkawire.Partition // as of the claim
@@ -31,12 +32,12 @@ type session struct {
 
 func (s *session) Info() states.StoreInfo { return s.output.Info() }
 
-// visit is [cluster.visit] for the session's methods.
+// visit is [kafkawire.Client.Visit] for the session's methods.
 func (s *session) visit(ctx context.Context, f func() error) error {
 	if s.output.err != nil {
 		return s.output.err
 	}
-	err := s.cluster.visit(ctx, f)
+	err := s.cluster.Visit(ctx, f)
 	if err != nil {
 		s.claimed = false
 	}
@@ -48,6 +49,9 @@ func (s *session) Claim(ctx context.Context) error {
 	for _, o := range s.outlets {
 		o.expires = time.Time{}
 	}
+	for _, c := range s.conduits {
+		c.stale = true
+	}
 	return s.visit(ctx, func() (err error) {
 		if s.log, err = s.ensureLog(); err == nil {
 			s.claimed, err = true, s.producer.claim(s.cluster)
@@ -57,7 +61,7 @@ func (s *session) Claim(ctx context.Context) error {
 }
 
 func (s *session) Get(ctx context.Context, _ int, keys []states.Key) ([][]byte, error) {
-	if err := s.visit(ctx, s.load); err != nil {
+	if err := s.visit(ctx, func() error { return s.load(ctx) }); err != nil {
 		return nil, err
 	}
 	values := make([][]byte, len(keys))
@@ -68,22 +72,22 @@ func (s *session) Get(ctx context.Context, _ int, keys []states.Key) ([][]byte, 
 }
 
 func (s *session) Write(ctx context.Context, _ int, guards []states.Guard, puts []states.Put) error {
-	return s.write(ctx, guards, puts, nil)
+	return s.write(ctx, guards, puts, false)
 }
 
 func (s *session) Publish(ctx context.Context, guards []states.Guard, puts []states.Put) error {
 	defer s.Discard()
-	return s.write(ctx, guards, puts, s.outlets)
+	return s.write(ctx, guards, puts, true)
 }
 
 // write sends the log's record even if nothing is put: that is how it learns that it still may.
-func (s *session) write(ctx context.Context, guards []states.Guard, puts []states.Put, outlets []*outlet) error {
+func (s *session) write(ctx context.Context, guards []states.Guard, puts []states.Put, publish bool) error {
 	return s.visit(ctx, func() error {
 		if !s.claimed {
 			return errors.New("the log is written without a claim")
 		}
 		if s.entries == nil {
-			if err := s.load(); err != nil {
+			if err := s.load(ctx); err != nil {
 				return err
 			}
 		}
@@ -100,12 +104,12 @@ func (s *session) write(ctx context.Context, guards []states.Guard, puts []state
 			return err
 		}
 		parcels := []parcel{{s.log, s.record.Batches()}}
-		for _, o := range outlets {
-			more, err := o.parcels(s.cluster)
+		if publish {
+			staged, err := s.parcels()
 			if err != nil {
 				return err
 			}
-			parcels = append(parcels, more...)
+			parcels = append(parcels, staged...)
 		}
 		if err := s.producer.transact(s.cluster, parcels); err != nil {
 			return err
@@ -115,9 +119,31 @@ func (s *session) write(ctx context.Context, guards []states.Guard, puts []state
 	})
 }
 
+// parcels closes all that is staged.
+func (s *session) parcels() (parcels []parcel, err error) {
+	for _, o := range s.outlets {
+		more, err := o.parcels(s.cluster)
+		if err != nil {
+			return nil, err
+		}
+		parcels = append(parcels, more...)
+	}
+	for _, c := range s.conduits {
+		if parcels, err = appendParcels(parcels, c.partitions, c.builders, c.codec); err != nil {
+			return nil, err
+		}
+	}
+	return parcels, nil
+}
+
 func (s *session) Discard() {
 	for _, o := range s.outlets {
 		o.discard()
+	}
+	for _, c := range s.conduits {
+		for i := range c.builders {
+			c.builders[i].Reset()
+		}
 	}
 }
 
@@ -126,10 +152,10 @@ func (s *session) Close() {
 		ctx, cancel := context.WithTimeout(context.Background(), abortWait)
 		defer cancel()
 		// Kafka refuses this if the session was fenced, so it cannot harm a successor.
-		_ = s.cluster.visit(ctx, func() error { return s.producer.end(s.cluster, false) })
+		_ = s.cluster.Visit(ctx, func() error { return s.producer.end(s.cluster, false) })
 	}
 	s.claimed, s.producer.open = false, false
-	s.cluster.close()
+	s.cluster.Close()
 }
 
 // outlet gives the one that all of the session's sinks on a topic share.
