@@ -276,7 +276,7 @@ func trimming(t *testing.T, w World) {
 	start, tick := time.Now(), time.NewTicker(50*time.Millisecond)
 	defer tick.Stop()
 	for range tick.C {
-		if _, err := Open(t, topic.Receive(0, true), starts[0]).Read(-1); err != nil || time.Since(start) > patience {
+		if _, err := Open(t, w.group().Topic("t").Receive(0, true), starts[0]).Read(-1); err != nil || time.Since(start) > patience {
 			wantError(t, err, groups.ErrDataLost)
 			break
 		}
