@@ -167,5 +167,14 @@ func TestLaneOfNoPartition(t *testing.T) {
 		n.GrowTopic("t", 2)
 		n.With().Write("t", 1, "now")
 		r.expect("now")
+
+		unserved := openLane(t, s, nil, "t/2")
+		r.awaitLog("WARN", "no leader", "partition 2")
+		unserved.close()
+		lookUps := n.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Observe: true, Count: -1})
+		time.Sleep(time.Minute)
+		if hits := lookUps.Hits(); hits > 30 {
+			t.Errorf("%d look-ups in a minute, for a lane that has closed", hits)
+		}
 	})
 }

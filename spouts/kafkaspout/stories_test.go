@@ -86,6 +86,7 @@ func runStories(t *testing.T, newCluster func(*testing.T) *cluster) {
 		"lag":                           lag,
 		"lanes":                         lanes,
 		"added lane loses records":      addedLaneLosesRecords,
+		"job runs in stages":            jobRunsInStages,
 		"several topics":                severalTopics,
 		"added partitions":              addedPartitions,
 		"added partition loses records": addedPartitionLosesRecords,

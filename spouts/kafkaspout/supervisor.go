@@ -23,8 +23,8 @@ type supervisor struct {
 	whole   *source
 	topics  []string
 	cursors map[partition]*cursor
-	// joined says that some cursor has yet to be given to a fetcher.
-	joined bool
+	// changed says that a cursor has yet to be given to a fetcher, or that one which had none may have left.
+	changed bool
 
 	layout  []kafkawire.Partition
 	deleted map[string]bool
@@ -69,9 +69,11 @@ func (s *supervisor) run(ctx context.Context) error {
 func (s *supervisor) admit() bool {
 	joining := s.takeJoining()
 	for _, c := range joining {
-		s.cursors[c.partition], s.joined = c, true
+		s.cursors[c.partition], s.changed = c, true
 	}
+	before := len(s.cursors)
 	maps.DeleteFunc(s.cursors, func(_ partition, c *cursor) bool { return c.queue.closed.Load() })
+	s.changed = s.changed || len(s.cursors) < before && s.unserved != nil
 	if s.topics = s.cfg.Topics; !s.discovers() {
 		// A batch is replayed whole even if the program no longer reads one of its topics.
 		named := map[string]bool{}
@@ -115,7 +117,7 @@ func (s *supervisor) follow(ctx context.Context, topics []kafkawire.Topic) error
 			return topicError(topic)
 		}
 	}
-	if s.dismiss == nil || s.joined || !slices.Equal(layout, s.layout) {
+	if s.dismiss == nil || s.changed || !slices.Equal(layout, s.layout) {
 		if err := s.rearrange(ctx, topics, layout); err != nil {
 			return err
 		}
@@ -136,7 +138,7 @@ func (s *supervisor) rearrange(ctx context.Context, topics []kafkawire.Topic, la
 			s.discover(topic)
 		}
 	}
-	s.joined = false
+	s.changed = false
 	s.startFetchers(ctx, layout)
 	return nil
 }
