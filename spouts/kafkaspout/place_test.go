@@ -98,10 +98,10 @@ func (c *cluster) until(topic string, end kafkaspout.Place) spouts.Spout {
 func untils(t *testing.T, c *cluster) {
 	topic := c.topic(3)
 	noon := time.Now().Add(-time.Hour).Truncate(time.Second)
-	at := func(p int32, v string, minutes time.Duration) *kgo.Record {
-		return &kgo.Record{Topic: topic, Partition: p, Value: []byte(v), Timestamp: noon.Add(minutes * time.Minute)}
+	at := func(p int32, v string, after time.Duration) *kgo.Record {
+		return &kgo.Record{Topic: topic, Partition: p, Value: []byte(v), Timestamp: noon.Add(after)}
 	}
-	c.Send(at(0, "a", -1), at(0, "b", 0), at(0, "c", -1), at(1, "d", -1))
+	c.Send(at(0, "a", -time.Minute), at(0, "b", 0), at(0, "c", -time.Minute), at(1, "d", -time.Minute))
 	all := []string{"a", "b", "c", "d"}
 	for _, end := range []struct {
 		at   kafkaspout.Place

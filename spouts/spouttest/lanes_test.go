@@ -105,7 +105,7 @@ func TestFaultsOfDividersAndGauges(t *testing.T) {
 				return func() spouts.Spout { return &pair{fault: fault, records: records} }
 			}}
 			err := errors.Join(check{"", few, divides}.run(t, subject), check{"", few, gauges}.run(t, subject))
-			if want == "" && err != nil || want != "" && !(errors.Is(err, errBroken) && strings.Contains(err.Error(), want)) {
+			if want == "" && err != nil || want != "" && (!errors.Is(err, errBroken) || !strings.Contains(err.Error(), want)) {
 				t.Errorf("a spout that %s: got %v, want %q", fault, err, want)
 			}
 		})
