@@ -118,3 +118,15 @@ func testChangesThatWouldCorrupt(t *testing.T, rdb redis.UniversalClient) {
 	failsWith(t, job(func(*version) {}).Run(t.Context()), `"tax integer"`)
 	equal(t, "the values", []trident.Entry[string, usage]{{Key: "a", Value: usage{3, 4}}}, entries[string, usage](t, redisstate.Opaque(rdb, "usage")))
 }
+
+func TestANewStateInAnotherStoreDoesNotMoveTheLog(t *testing.T) {
+	old, other := onMiniredis(t), onMiniredis(t)
+	counts, total := redisstate.Opaque(old, "counts"), redisstate.Opaque(other, "total")
+	run(t, wordCount(spouts.Fixed(line, []string{"a"}), counts))
+	top, before := countAndTotal("wordcount", spouts.Fixed(line, []string{"a"}, []string{"a b"}), counts, total), dumpStrings(t, old)
+
+	failsWith(t, build(t, top).Run(t.Context()), "batch log is gone or in another store")
+	equal(t, "the stores", []map[string]string{before, nil}, []map[string]string{dumpStrings(t, old), dumpStrings(t, other)})
+	run(t, top, trident.WithLogStore(counts.Store()))
+	equal(t, "the counts", map[string]int64{"a": 2, "b": 1}, committed(t, counts))
+}

@@ -199,13 +199,19 @@ func (l *Ledger) adoptState(ctx context.Context, s *State) error {
 	return nil
 }
 
+// Redis takes time in the square of the number of keys that one client watches.
+const (
+	maxSeeds  = 1024
+	maxGuards = 128
+)
+
 // seed writes keys outside any batch. A key that was there must be as it was read, so that no INCRBY is lost unseen.
 func (l *Ledger) seed(ctx context.Context, s *State, index int, changes []legacy) error {
 	shard := s.store.shards[index]
 	for len(changes) > 0 {
 		var guards []states.Guard
 		puts := shard.puts[:0]
-		for size := 0; len(changes) > 0 && len(puts) < MaxKeys/4 && size < maxWriteBytes; changes = changes[1:] {
+		for size := 0; len(changes) > 0 && len(puts) < maxSeeds && len(guards) < maxGuards && size < maxWriteBytes; changes = changes[1:] {
 			c := changes[0]
 			if c.before != nil {
 				guards = append(guards, states.Guard{Key: s.key(c.name), Value: c.before})
