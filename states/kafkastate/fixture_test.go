@@ -129,7 +129,10 @@ type owner struct {
 var logKey = states.Key{Space: "test", Name: "log"}
 
 func open(t *testing.T, cfg kafkastate.Config, lane string) *owner {
-	out := kafkastate.New(cfg)
+	return openIn(t, kafkastate.New(cfg), lane)
+}
+
+func openIn(t *testing.T, out *kafkastate.Output, lane string) *owner {
 	o := &owner{Session: out.Open(lane), t: t, out: out}
 	t.Cleanup(o.Close)
 	return o
@@ -230,7 +233,7 @@ type story struct {
 
 // runStories tells those that hold on a fake broker and on a real one.
 func runStories(t *testing.T, start func(*testing.T) *world) {
-	for _, s := range slices.Concat(recordStories(), sessionStories(), jobStories()) {
+	for _, s := range slices.Concat(recordStories(), sessionStories(), laneStories(), jobStories()) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			s.tell(t, start(t))
