@@ -38,7 +38,7 @@ func (n *Node) clock() *Node {
 		if at := slices.IndexFunc(n.upstream(), func(up *Node) bool { return up.Op == Each && up.Window != nil }); at >= 0 && n.Window != nil {
 			return n.upstream()[at].Input.Clock
 		}
-	case Each, Query, Project, Shuffle, Dedupe, Merge:
+	case Each, Query, Project, Shuffle, Dedupe, Merge, Partitioned, Send, Receive:
 		first := n.Input.Clock
 		other := func(input *Node) bool {
 			c := input.Clock
@@ -62,7 +62,7 @@ func (c checker) applyClock() tuple.Schema {
 		c.report("EventTime must say what becomes of late records: call DropLate, SplitLate or RejectLate on it")
 	}
 	for up := c.Input; up.Op != Source && !c.unknown; up = up.Input {
-		if up.Op != Each && up.Op != Project && up.Op != ProcessingTime && (up.Op != Query || up.Static == nil) {
+		if up.Op != Each && up.Op != Project && up.Op != Partitioned && up.Op != ProcessingTime && (up.Op != Query || up.Static == nil) {
 			c.report("EventTime follows each partition of a spout, so only Each, Project and static look-ups can come before it: move it ahead of the step at %s", up.Site)
 			break
 		}

@@ -20,6 +20,15 @@ func (n *Node) String() string {
 		return "drpc " + n.Name
 	case DeadLetters:
 		return "dead letters"
+	case Partitioned:
+		return fmt.Sprintf("partitioned%s with %s, as declared", by, n.Partitioner)
+	case Send:
+		return fmt.Sprintf("send%s to topic %s", by, n.Name)
+	case Receive:
+		if n.Tasks == 1 {
+			return fmt.Sprintf("topic %s, one lane", n.Name)
+		}
+		return fmt.Sprintf("topic %s, %d lanes", n.Name, n.Tasks)
 	case Project:
 		return "project"
 	case Merge:

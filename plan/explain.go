@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -10,7 +11,9 @@ import (
 func (p *Plan) Explain() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "topology %s", p.Name)
-	if p.Log != nil {
+	if p.Group != "" {
+		fmt.Fprintf(&b, " in group %s, layout in %s", p.Group, p.Home.Info().Name)
+	} else if p.Log != nil {
 		fmt.Fprintf(&b, ", batch log in %s", p.Log.Info().Name)
 	}
 	if p.BadShare > 0 {
@@ -31,7 +34,7 @@ func (p *Plan) Explain() string {
 				b.WriteString(": ")
 			}
 			b.WriteString(n.String())
-			if n.Op != Persist && n.Op != Shuffle && n.Op != Publish {
+			if n.Op != Persist && n.Op != Shuffle && n.Op != Publish && n.Op != Send {
 				fmt.Fprintf(&b, " -> %v", n.Schema)
 			}
 			if n.Bolt.Commits {
@@ -39,6 +42,15 @@ func (p *Plan) Explain() string {
 			}
 			b.WriteByte('\n')
 		}
+	}
+	for _, s := range p.Segments {
+		fmt.Fprintf(&b, "each lane of %s: batch log in %s, stages", s.Name(), s.Log.Info().Name)
+		for _, stage := range p.Stages {
+			if slices.Contains(s.Nodes, stage.Nodes[0]) {
+				fmt.Fprintf(&b, " %d", stage.Index+1)
+			}
+		}
+		b.WriteByte('\n')
 	}
 	for _, warning := range p.Warnings {
 		fmt.Fprintf(&b, "warning: %s\n", warning)
@@ -62,7 +74,7 @@ func (s *Stage) partitioning() string {
 		return "one task"
 	case first.Op == Bolt && first.Tasks > 0:
 		return fmt.Sprintf("%d tasks", first.Tasks)
-	case first.Input == nil || first.Op == Merge || first.Root().Op == Request:
+	case first.Input == nil || first.Op == Merge || first.Op == Receive || first.Root().Op == Request:
 		return first.spread.String()
 	case first.Input.Op != Shuffle || first.Input.Tasks == 0:
 		return first.Input.spread.String()

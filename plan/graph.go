@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -20,7 +21,7 @@ type Graph struct {
 	Site string
 	// Nodes lists every node after its input.
 	Nodes []*Node
-	// Log is where to keep the batch log. Nil lets the planner choose among the states' stores.
+	// Log is the plan's Home. Nil lets the planner choose among the states' stores.
 	Log states.Store
 	// BadShare, if positive, is the share of its records that the job may skip as bad.
 	BadShare float64
@@ -68,6 +69,8 @@ type Node struct {
 	Keep time.Duration
 	// Timing belongs to an EventTime.
 	Timing Timing
+	// Partitioner belongs to a Partitioned.
+	Partitioner groups.Partitioner
 
 	// Schema is the fields that leave the node. The planner sets it, and all below.
 	Schema tuple.Schema
@@ -81,6 +84,10 @@ type Node struct {
 	Clock *Node
 	// Records says that each row that leaves the node comes from one record of a spout.
 	Records bool
+	// Carries is the clock whose watermark goes with the rows of a Send or a Receive, if the state behind them needs one.
+	Carries *Node
+	// Route belongs to a Persist or a Dedupe of a divided plan.
+	Route Route
 
 	pruned  bool // only the fields in Read leave the node
 	fused   bool // the node runs in its input's stage
@@ -98,11 +105,14 @@ func (n *Node) Inputs() []*Node {
 }
 
 // upstream lists the node and all that lead to it, each once.
-func (n *Node) upstream() []*Node {
+func (n *Node) upstream() []*Node { return n.upstreamTo(func(*Node) bool { return false }) }
+
+// upstreamTo is upstream, but goes no further than the nodes of which last is true.
+func (n *Node) upstreamTo(last func(*Node) bool) []*Node {
 	nodes := []*Node{n}
 	for i := 0; i < len(nodes); i++ {
 		for _, input := range nodes[i].Inputs() {
-			if !slices.Contains(nodes, input) {
+			if !last(nodes[i]) && !slices.Contains(nodes, input) {
 				nodes = append(nodes, input)
 			}
 		}
@@ -133,12 +143,12 @@ func (n *Node) Root() *Node {
 
 // ordered reports whether the node runs in txid order, after the batch before it.
 func (n *Node) ordered() bool {
-	return slices.ContainsFunc(n.upstream(), (*Node).startsOrdered)
+	return slices.ContainsFunc(n.upstreamTo(is(Receive)), (*Node).startsOrdered)
 }
 
 func (n *Node) startsOrdered() bool {
 	switch n.Op {
-	case Persist, Number, Dedupe, DeadLetters, Publish:
+	case Persist, Number, Dedupe, DeadLetters, Publish, Send:
 		return true
 	case Query:
 		return n.Static == nil && n.Root().Op != Request

@@ -54,14 +54,22 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 			p.checkSpout(source, n, &found)
 		}
 	}
-	g.takeLogFromSinks(&found)
-	if g.Log != nil {
-		if err := states.NewMap(g.Log, states.Opaque, "log").Validate(); err != nil {
+	p.Log = g.logOfSinks(&found)
+	for _, store := range []states.Store{g.Log, p.Log} {
+		if store == nil {
+			continue
+		}
+		if err := states.NewMap(store, states.Opaque, "log").Validate(); err != nil {
 			found.add(g.Site, "the store of the batch log: %w", err)
 			return found
 		}
 	}
-	p.Log = chooseLog(g.Log, valid)
+	if _, outbox := g.Log.(states.Outbox); outbox {
+		found.add(g.Site, "%s holds a batch log only for a topology that publishes there: drop WithLogStore", g.Log.Info().Name)
+	}
+	if p.Home = chooseLog(g.Log, valid); p.Log == nil {
+		p.Log = p.Home
+	}
 	for _, n := range valid {
 		state, log := n.State.Store().Info(), p.Log.Info()
 		switch name := n.State.Settings().Name; {
@@ -88,17 +96,18 @@ func (p *Plan) checkSpout(root, n *Node, found *mistakes) {
 	}
 }
 
-// takeLogFromSinks puts the log where the output goes, since a batch has one commit point.
-func (g *Graph) takeLogFromSinks(found *mistakes) {
+// logOfSinks is where the output goes, and so the log, since a batch has one commit point. It is nil with no sink.
+func (g *Graph) logOfSinks(found *mistakes) (first states.Store) {
 	for _, n := range g.Nodes {
 		switch log := n.Sink.Log; {
 		case log == nil || n.Sink.Err != nil:
-		case g.Log == nil:
-			g.Log = log
-		case !reflect.ValueOf(log).Comparable() || g.Log != states.Store(log):
-			found.add(n.Site, "%s commits with a batch log of its own, but the log is elsewhere: make all sinks from one output, and drop WithLogStore", n.Sink.Name)
+		case first == nil:
+			first = log
+		case !reflect.ValueOf(log).Comparable() || first != states.Store(log):
+			found.add(n.Site, "%s commits with a batch log of its own, but the log is elsewhere: make all sinks from one output", n.Sink.Name)
 		}
 	}
+	return first
 }
 
 // chooseLog prefers a durable store, then an atomic one, then the first.

@@ -42,7 +42,7 @@ func (n *Node) markInputs(read map[string]bool) {
 		return
 	case n.Op == Publish:
 		mark(read, n.Sink.In)
-	case n.Op == Shuffle:
+	case n.Op == Shuffle || n.Op == Partitioned:
 		mark(read, n.Fields)
 	}
 	mark(read, n.Function.In)

@@ -40,6 +40,13 @@ const (
 	DeadLetters
 	// Publish sends its rows to Sink.
 	Publish
+	// Partitioned declares that Partitioner has chosen each record's partition from its one field of Fields.
+	Partitioned
+	// Send puts each row on the topic Name, in the partition that Fields choose, on its way to Target. Only [Divide]
+	// makes one.
+	Send
+	// Receive gives the rows of one of the Tasks partitions of the topic Name. Its input is the Send.
+	Receive
 )
 
 // A Port is a second way out of a node.

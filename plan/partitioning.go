@@ -22,6 +22,8 @@ func (n *Node) partitioning() partitioning {
 	switch n.Op {
 	case Source:
 		return partitioning{how: "partitioned as read"}
+	case Receive:
+		return partitioning{how: "partitioned as received"}
 	case DeadLetters:
 		return partitioning{single: true}
 	case Merge:

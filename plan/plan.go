@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -14,6 +15,11 @@ type Plan struct {
 	Stages []*Stage
 	// Log is where the batch log is kept, or nil if the topology has no state and needs none.
 	Log states.Store
+	// Home keeps the job's layout, and is the Log unless the topology publishes. It is nil if there is no state.
+	Home states.Store
+	// Group and Segments are empty unless the plan is divided. Each segment comes after those that send to it.
+	Group    string
+	Segments []*Segment
 	// BadShare is the [Graph]'s.
 	BadShare float64
 	// Warnings are things that are allowed but may not be meant.
@@ -45,11 +51,22 @@ const (
 )
 
 // Build checks a graph and plans it. Its error joins a [*Mistake] for everything that is wrong.
-func Build(graph Graph, rules Rules) (*Plan, error) {
+func Build(graph Graph, rules Rules) (*Plan, error) { return build(graph, rules, nil) }
+
+// Divide is [Build] for the copies of a group. It cuts the plan into segments, with topics between them.
+func Divide(graph Graph, rules Rules, group groups.Group) (*Plan, error) {
+	return build(graph, rules, group)
+}
+
+func build(graph Graph, rules Rules, group groups.Group) (*Plan, error) {
 	g := graph.clone()
 	p := &Plan{Name: g.Name, BadShare: g.BadShare}
 	g.placeDeadLetters()
 	found := slices.Concat(g.infer(), g.checkShape(), g.checkClocks(), g.checkDeadLetters(), p.checkStates(g), p.checkCommitters(g))
+	if len(found) == 0 && group != nil {
+		g.divide()
+		found = slices.Concat(g.infer(), p.checkDivided(g, group))
+	}
 	if len(found) > 0 {
 		return nil, g.inOrder(found)
 	}
@@ -72,6 +89,9 @@ func Build(graph Graph, rules Rules) (*Plan, error) {
 			p.Stages = append(p.Stages, n.Stage)
 		}
 		n.Stage.Nodes = append(n.Stage.Nodes, n)
+	}
+	if group != nil {
+		p.placeSegments(g, group)
 	}
 	return p, nil
 }

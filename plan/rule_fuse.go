@@ -9,7 +9,7 @@ package plan
 // A step that reads or writes a state starts a stage, which keeps the phases apart and those steps in their order.
 func fuse(g *Graph) {
 	for _, n := range g.Nodes {
-		n.fused = n.Input != nil && n.Input.Op != Shuffle && !n.startsOrdered()
+		n.fused = n.Input != nil && n.Input.Op != Shuffle && n.Op != Receive && !n.startsOrdered()
 	}
 }
 

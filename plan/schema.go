@@ -77,6 +77,10 @@ func (c checker) schema() tuple.Schema {
 		return c.persist()
 	case Bolt:
 		return c.bolt()
+	case Partitioned:
+		return c.partitioned()
+	case Send, Receive:
+		return c.Input.Schema
 	}
 	if c.Name != "" { // Behind a shuffle that no call names, the Aggregate checks the fields.
 		c.key(c.Name)
