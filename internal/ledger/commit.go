@@ -58,6 +58,9 @@ func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 	for _, s := range l.stores {
 		stamps := slices.Clone(next.Stores[s.id])
 		for i, shard := range s.shards {
+			if err := l.checkOwned(shard.changes); err != nil {
+				return err
+			}
 			if len(shard.changes) > 0 {
 				work = append(work, l.planCommit(shard, next.TxID))
 				stamps[i] = work[len(work)-1].lastStamp()

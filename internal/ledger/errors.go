@@ -13,7 +13,12 @@ var (
 	ErrDataLost = errors.New("committed data is lost")
 	// ErrIncompatible says that a store holds something which this job cannot go on from.
 	ErrIncompatible = errors.New("the stored data does not fit the job")
+	// ErrClosed says that the lane has ended in a move. It is also ErrReplaced.
+	ErrClosed = fmt.Errorf("%w, and has moved its batch log", ErrReplaced)
 )
+
+// Lost is the error for a store that has lost what is described.
+func Lost(what string) error { return lost("%s", what) }
 
 func lost(format string, args ...any) error {
 	return fmt.Errorf("%w: %s; restore every store of the job from the same moment, or count again from the start: empty every store of the job, or give the topology and its states new names",

@@ -21,6 +21,11 @@ type Config struct {
 	Spouts   map[string]spouts.Spout
 	States   []StateConfig
 	Logger   *slog.Logger
+	Place    Place
+	// Member names the process, for people.
+	Member string
+	// Closing lets the ledger take over a lane that has been sealed, which is otherwise refused.
+	Closing bool
 }
 
 // A StateConfig is one state of a job.
@@ -69,7 +74,7 @@ type store struct {
 
 // New makes a ledger, with an owner id of its own. It does no I/O.
 func New(cfg Config) *Ledger {
-	l := &Ledger{cfg: cfg, lane: onlyLane(cfg.Topology), owner: newID(), begun: Streams{}}
+	l := &Ledger{cfg: cfg, lane: cfg.Place.lane(cfg.Topology), owner: newID(), begun: Streams{}}
 	if outbox, ok := cfg.Log.(states.Outbox); ok {
 		l.session = outbox.Open(string(l.lane))
 		l.cfg.Log = l.session
@@ -84,7 +89,9 @@ func New(cfg Config) *Ledger {
 			at, l.stores = len(l.stores), append(l.stores, s)
 		}
 		s, settings := l.stores[at], c.Map.Settings()
-		state := &State{Settings: settings, shape: c.Shape, store: s, cache: newCache(settings.CacheBytes, settings.TTL)}
+		route := cfg.Place.route(settings.Name)
+		// A copy may come to hold all of the state's lanes, so they divide its budget.
+		state := &State{Settings: settings, shape: c.Shape, route: route, store: s, cache: newCache(settings.CacheBytes/max(1, route.Lanes), settings.TTL)}
 		s.states, l.states = append(s.states, state), append(l.states, state)
 	}
 	return l

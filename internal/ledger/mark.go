@@ -8,7 +8,7 @@ import (
 )
 
 func (l *Ledger) markPut(log logRecord) states.Put {
-	return states.Put{Key: l.lane.mark(), Value: encode(markRecord{log.Job, log.TxID, log.At, log.Stores, log.States})}
+	return states.Put{Key: l.lane.mark(), Value: encode(markRecord{log.Job, log.TxID, log.At, log.Stores, log.States, log.Closed})}
 }
 
 // farStores are those that do not hold the log, and so get their marks in writes of their own.

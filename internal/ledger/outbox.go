@@ -32,25 +32,6 @@ func (l *Ledger) claim(ctx context.Context, found foundLog) (foundLog, error) {
 	return l.readLog(ctx)
 }
 
-// checkNotMoved refuses a job that is new to an outbox, but has a log beside its states.
-func (l *Ledger) checkNotMoved(ctx context.Context, found foundLog) error {
-	if l.session == nil || found.logData != nil {
-		return nil
-	}
-	for _, s := range l.stores {
-		job, err := getOne(ctx, s, 0, jobKey(l.cfg.Topology))
-		if err != nil {
-			return err
-		}
-		if job != nil {
-			return incompatible("job %q has its batch log in %s, but a job that publishes to %s keeps it there, and a log cannot be moved: "+
-				"publish from a topology of its own, or count again under a new topology name and new state names",
-				l.cfg.Topology, s.info.Name, l.session.Info().Name)
-		}
-	}
-	return nil
-}
-
 // commitLog is the write that commits a batch, and the only one that carries its output.
 func (l *Ledger) commitLog(ctx context.Context, next logRecord) error {
 	if l.session == nil {

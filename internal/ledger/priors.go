@@ -14,10 +14,15 @@ type priors struct {
 	entries  map[string][]byte
 }
 
+type shardOfLane struct {
+	lane  lane
+	shard int
+}
+
 // prior gives the committed value of a transactional key that holds the txid of the undo list.
 func (r *read) prior(ctx context.Context, shard int, list undoList, key string) ([]byte, error) {
 	for {
-		stored, found, fetched := r.findPrior(shard, list.First, key)
+		stored, found, fetched := r.findPrior(shardOfLane{r.lane, shard}, list.First, key)
 		if found {
 			entry, err := r.kind.ParseEntry(stored)
 			return entry.Value, err
@@ -33,26 +38,27 @@ func (r *read) prior(ctx context.Context, shard int, list undoList, key string) 
 		if err != nil || segment.first != list.First {
 			return nil, ErrMoved
 		}
-		r.addPriors(shard, fetched, r.space(), segment)
+		r.addPriors(shardOfLane{r.lane, shard}, fetched, r.space(), segment)
 	}
 }
 
-func (r *Reader) findPrior(shard int, first stamp, key string) (stored []byte, found bool, fetched int) {
+func (r *Reader) findPrior(shard shardOfLane, first stamp, key string) (stored []byte, found bool, fetched int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := &r.priors[shard]
-	if p.first != first {
-		*p = priors{first: first, entries: map[string][]byte{}}
+	p := r.priors[shard]
+	if p == nil || p.first != first {
+		p = &priors{first: first, entries: map[string][]byte{}}
+		r.priors[shard] = p
 	}
 	stored, found = p.entries[key]
 	return stored, found, p.segments
 }
 
-func (r *Reader) addPriors(shard, n int, space string, s segment) {
+func (r *Reader) addPriors(shard shardOfLane, n int, space string, s segment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := &r.priors[shard]
-	if p.first != s.first || p.segments != n {
+	p := r.priors[shard]
+	if p == nil || p.first != s.first || p.segments != n {
 		return
 	}
 	p.segments++

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/gotrident/go-trident/states"
@@ -23,13 +24,13 @@ type Reader struct {
 
 	mu     sync.Mutex
 	record *stateRecord
-	priors []priors // by shard
+	priors map[shardOfLane]*priors
 }
 
 // NewReader does no I/O.
 func NewReader(m states.Map) *Reader {
 	info, settings := m.Store().Info(), m.Settings()
-	return &Reader{store: m.Store(), info: info, name: settings.Name, kind: settings.Kind, heir: settings.Inherit != nil, priors: make([]priors, info.Shards)}
+	return &Reader{store: m.Store(), info: info, name: settings.Name, kind: settings.Kind, heir: settings.Inherit != nil, priors: map[shardOfLane]*priors{}}
 }
 
 // Shape is how the state is stored. It is nil if no job has made the state.
@@ -74,6 +75,7 @@ func (r *Reader) remember(record *stateRecord) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.record = record
+	clear(r.priors)
 }
 
 // Get appends to dst each key's value as of the view's txid, or nil where it has none. The state has the given shape.
@@ -90,20 +92,42 @@ func (r *Reader) Get(ctx context.Context, view *View, shape Shape, dst [][]byte,
 	if err := r.Check(record.Shape, shape); err != nil {
 		return dst, err
 	}
-	rows := make([]int, len(keys))
-	for i := range rows {
-		rows[i] = i
+	reads := r.byLane(record, view, keys, dst[first:])
+	err = atOnce(ctx, reads, func(ctx context.Context, read *read) error { return read.all(ctx) })
+	unmarked := errors.Is(err, errUnmarked)
+	if unmarked || slices.ContainsFunc(reads, func(read *read) bool { return read.view.mark != nil && read.view.mark.Closed }) {
+		// A closed lane's values stand until a later lane has claimed the state, which it does before it writes any.
+		r.remember(nil)
+		if now, err := r.describe(ctx); err != nil {
+			return dst, err
+		} else if now != nil && now.Route.Generation != record.Route.Generation {
+			return dst, ErrMoved
+		}
 	}
-	read := &read{Reader: r, record: record, lane: onlyLane(record.Topology), view: view, keys: keys, values: dst[first:]}
-	for len(rows) > 0 && err == nil {
-		n := min(len(rows), MaxKeys)
-		err, rows = read.get(ctx, byShard(keys, rows[:n], r.info.Shards)), rows[n:]
-	}
-	if errors.Is(err, errUnmarked) {
+	switch {
+	case unmarked && record.Route.Lanes > 0:
+		err = lost("%s has no mark of a lane of state %q: it evicts keys, or was rolled back", r.info.Name, r.name)
+	case unmarked:
 		r.remember(nil)
 		err = r.unlessInheriting(ctx, view, record)
+	case err == nil && view.torn():
+		err = ErrMoved
 	}
 	return dst, err
+}
+
+// byLane gives a read for each lane that writes some of the keys.
+func (r *Reader) byLane(record *stateRecord, view *View, keys []string, values [][]byte) []*read {
+	reads := make([]*read, max(1, record.Route.Lanes))
+	for row, key := range keys {
+		at := record.Route.Lane(key, len(reads))
+		if reads[at] == nil {
+			pinned := view.of(record, at)
+			reads[at] = &read{Reader: r, record: record, lane: pinned.lane, view: pinned, keys: keys, values: values, rows: make([]int, 0, len(keys)/len(reads))}
+		}
+		reads[at].rows = append(reads[at].rows, row)
+	}
+	return slices.DeleteFunc(reads, func(read *read) bool { return read == nil })
 }
 
 // absent is the outcome of reading a state that its store does not know.
@@ -112,7 +136,12 @@ func (r *Reader) absent(ctx context.Context, view *View) error {
 		return r.gone(view.AtLeast)
 	}
 	view.absent = append(view.absent, r)
-	return view.checkAbsent(ctx)
+	for _, l := range view.lanes {
+		if err := l.checkAbsent(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Reader) gone(txid int64) error {
@@ -125,7 +154,7 @@ func (r *Reader) marked(ctx context.Context) (bool, error) {
 	if record == nil {
 		return false, err
 	}
-	key := onlyLane(record.Topology).mark()
+	key := record.Route.lane(record.Topology, 0).mark()
 	data, err := getOne(ctx, r.store, 0, key)
 	if err != nil {
 		return false, err
@@ -136,14 +165,24 @@ func (r *Reader) marked(ctx context.Context) (bool, error) {
 
 var errUnmarked = errors.New("the state is in no mark")
 
-// A read is one call of Get.
+// A read is one lane's rows of a call of Get.
 type read struct {
 	*Reader
 	record *stateRecord
 	lane   lane
-	view   *View
+	view   *laneView
 	keys   []string
 	values [][]byte
+	rows   []int
+}
+
+func (r *read) all(ctx context.Context) error {
+	for rows := range slices.Chunk(r.rows, MaxKeys) {
+		if err := r.get(ctx, byShard(r.keys, rows, r.info.Shards)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *read) get(ctx context.Context, shards []shardRead) error {
@@ -151,7 +190,7 @@ func (r *read) get(ctx context.Context, shards []shardRead) error {
 	if r.view.mark == nil && (len(shards) > 1 || shards[0].shard != 0 || !r.info.Atomic) {
 		data, err := getOne(ctx, r.store, 0, r.lane.mark())
 		if err == nil {
-			err = r.view.pin(ctx, r.store, r.lane, data)
+			err = r.view.pin(ctx, r.store, data)
 		}
 		if err != nil {
 			return err
@@ -182,7 +221,7 @@ func (r *read) getShard(ctx context.Context, s shardRead) error {
 	}
 	data, err := r.store.Get(ctx, s.shard, keys)
 	if err == nil && pinning {
-		err = r.view.pin(ctx, r.store, r.lane, data[len(s.rows)+1])
+		err = r.view.pin(ctx, r.store, data[len(s.rows)+1])
 	}
 	if err != nil {
 		return err

@@ -16,10 +16,8 @@ const format = 1
 // space holds the records. No state can have this name.
 const space = "_trident"
 
-// A lane is a share of a job with a log of its own. A job that runs alone has only lane 0.
+// A lane is a share of a job with a log of its own, by the name that its records have. A job that runs alone has one.
 type lane string
-
-func onlyLane(job string) lane { return lane(job + ":0") }
 
 func (l lane) key(record string) states.Key {
 	return states.Key{Space: space, Name: record + ":" + string(l)}
@@ -36,16 +34,16 @@ func (l lane) segment(n int) states.Key {
 func jobKey(job string) states.Key     { return states.Key{Space: space, Name: "job:" + job} }
 func stateKey(state string) states.Key { return states.Key{Space: space, Name: "state:" + state} }
 
-// A jobRecord says how a job's other records are laid out. It lies beside the log.
+// A jobRecord says how a job was laid out when it was made. It lies beside its first log.
 type jobRecord struct {
 	Format int `json:"format"`
 	// ID tells this job from another of the same name, made after its log was lost.
 	ID         string `json:"id"`
 	Generation int64  `json:"generation"`
-	Layout     layout `json:"layout"`
+	Layout     origin `json:"layout"`
 }
 
-type layout struct {
+type origin struct {
 	Mode   string `json:"mode"`
 	Log    string `json:"log"`
 	Hash   string `json:"hash"`
@@ -58,7 +56,11 @@ type logRecord struct {
 	Format int    `json:"format"`
 	Job    string `json:"job"` // the id
 	Epoch  epoch  `json:"epoch"`
-	TxID   int64  `json:"txid"`
+	// Member is the process that the epoch belongs to.
+	Member string `json:"member,omitempty"`
+	// Closed says that the lane has ended for good, in a move.
+	Closed bool  `json:"closed,omitempty"`
+	TxID   int64 `json:"txid"`
 	// At is when TxID committed, in Unix milliseconds.
 	At int64 `json:"at,omitempty"`
 	// Streams has each stream's positions after TxID, and Retired those of streams that have left the topology.
@@ -98,6 +100,7 @@ type markRecord struct {
 	At     int64                 `json:"at,omitempty"`
 	Stores map[string][]stamp    `json:"stores"`
 	States map[string]stateEntry `json:"states"`
+	Closed bool                  `json:"closed,omitempty"`
 }
 
 // A stateRecord ties a state's keys to one job and one shape. It lies in shard 0 of the state's store.
@@ -108,6 +111,9 @@ type stateRecord struct {
 	// Inherited says how the state got its first values, if it did not start empty.
 	Inherited string `json:"inherited,omitempty"`
 	Shape
+	// Began has where the streams were before the state's first batch.
+	Began Streams `json:"began,omitempty"`
+	Route route   `json:"route,omitzero"`
 }
 
 // encode cannot fail: a record holds only strings, numbers and positions that were checked.

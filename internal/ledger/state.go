@@ -12,6 +12,7 @@ import (
 type State struct {
 	states.Settings
 	shape  Shape
+	route  route
 	store  *store
 	cache  cache
 	heir   heir

@@ -8,12 +8,7 @@ import (
 )
 
 // CommittedAt is when the log's last batch committed. It is zero if none has.
-func (l *Ledger) CommittedAt() time.Time {
-	if l.log.At == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(l.log.At)
-}
+func (l *Ledger) CommittedAt() time.Time { return timeOf(l.log.At) }
 
 // CacheUse sums [State.Hits] and [State.Misses] over the states.
 func (l *Ledger) CacheUse() (hits, misses int64) {

@@ -1,13 +1,10 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"maps"
 	"slices"
-
-	"github.com/gotrident/go-trident/states"
 )
 
 // survey checks that the topology can go on from a log and from what its stores hold. It writes nothing, and returns
@@ -49,6 +46,9 @@ func (l *Ledger) survey(ctx context.Context, log logRecord) (logRecord, error) {
 		entry.Left = 0
 		next.States[state.Name] = entry
 	}
+	if l.cfg.Place.inGroup() {
+		return next, nil // Its one input is the layout's.
+	}
 	return next, l.surveyStreams(ctx, &next)
 }
 
@@ -62,7 +62,7 @@ func (l *Ledger) identify(ctx context.Context, s *store, log logRecord) error {
 	for _, shard := range s.shards {
 		switch h := shard.head; {
 		case h.Job != log.Job && h.Stamp != "":
-			return lost("%v holds writes of an earlier job named %q, whose batch log is gone or in another store", shard, l.cfg.Topology)
+			return lost("%v holds writes of an earlier job named %q, whose batch log is gone or in another store (if it published to Kafka, name that output with trident.WithFormerOutput)", shard, l.cfg.Topology)
 		case h.Job != log.Job:
 		case log.Stores[h.Store] == nil && h.Stamp != h.Seed:
 			return lost("%v %s", shard, h.howAstray(log.TxID))
@@ -106,6 +106,8 @@ func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (h
 	switch {
 	case !known:
 		return state.inherit(ctx, log, record)
+	case entry.Left == leftForGood:
+		return 0, incompatible("state %q was not in the topology when the job moved, and may lack records: give it a new name", state.Name)
 	case record == nil || record.Job != log.Job || entry.Store != state.store.id:
 		return 0, lost("the log is at txid %d, but %s has no record of state %q: it was flushed, restarted without persistence, evicts keys, or is another server",
 			log.TxID, state.store.shards[0], state.Name)
@@ -114,33 +116,4 @@ func (l *Ledger) checkState(ctx context.Context, state *State, log logRecord) (h
 			state.Name, entry.Left, log.TxID)
 	}
 	return 0, cmp.Or(record.check(state.Name, state.shape), state.keepInheritance(record))
-}
-
-// claimStates writes the records of new states.
-func (l *Ledger) claimStates(ctx context.Context) error {
-	for _, state := range l.states {
-		record := encode(stateRecord{format, l.cfg.Topology, l.log.Job, state.heir.way, state.shape})
-		if bytes.Equal(record, state.record) {
-			continue
-		}
-		first, key := state.store.shards[0], stateKey(state.Name)
-		guards := []states.Guard{{Key: key, Value: state.record}, first.guard()}
-		if err := state.store.Write(ctx, 0, guards, []states.Put{{Key: key, Value: record}}); err != nil {
-			return first.explain(err)
-		}
-		state.record = record
-	}
-	return nil
-}
-
-// restoredGuards require what a take-over has written to the log's own shard. A rollback may lose that, and leave the
-// log as it is.
-func (l *Ledger) restoredGuards() (guards []states.Guard) {
-	if at := slices.IndexFunc(l.stores, l.holdsLog); at >= 0 {
-		guards = append(guards, l.stores[at].shards[0].guard())
-		for _, state := range l.stores[at].states {
-			guards = append(guards, states.Guard{Key: stateKey(state.Name), Value: state.record})
-		}
-	}
-	return guards
 }

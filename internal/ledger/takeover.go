@@ -17,6 +17,8 @@ type Resume struct {
 	Open Streams
 	// Unbroken says that the log is as this ledger left it, so what it knew of later batches still holds.
 	Unbroken bool
+	// Closed says that the lane has been sealed, and must take no batch.
+	Closed bool
 }
 
 // TakeOver makes this ledger the log's owner, and brings every shard back to the log's last commit.
@@ -30,9 +32,6 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 	}
 	if l.logData == nil {
 		// A job that does not fit what is stored must not stop the one that is running.
-		if err := l.checkNotMoved(ctx, found); err != nil {
-			return Resume{}, err
-		}
 		if _, err := l.surveyTwice(ctx, found.log); err != nil {
 			return Resume{}, err
 		}
@@ -48,7 +47,7 @@ func (l *Ledger) TakeOver(ctx context.Context) (Resume, error) {
 	}
 	unbroken := l.log.samePlace(l.told) || l.log.samePlace(l.tried)
 	l.told, l.tried = l.log, l.log
-	return Resume{l.log.TxID, l.log.Streams, l.log.Open, unbroken}, nil
+	return Resume{l.log.TxID, l.log.Streams, l.log.Open, unbroken, l.log.Closed}, nil
 }
 
 // A foundLog is the job's two main records as they were read. Where there is no data, the record is a new one.
@@ -61,6 +60,10 @@ type foundLog struct {
 // readLog fails if this ledger may not take the log over.
 func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 	keys, info := []states.Key{jobKey(l.cfg.Topology), l.lane.log()}, l.cfg.Log.Info()
+	first := l.cfg.Place.isFirst()
+	if !first {
+		keys[0] = always[0].Key // The layout stands for the job record.
+	}
 	data, err := l.cfg.Log.Get(ctx, 0, keys)
 	if err != nil {
 		return found, fmt.Errorf("reading the batch log: %w", err)
@@ -73,15 +76,17 @@ func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 	switch {
 	case err != nil:
 		return found, err
-	case log == nil && (job != nil || l.log.TxID > 0):
+	case log == nil && (job != nil || l.log.TxID > 0 || !first):
 		return found, lost("the batch log, key %q, is gone from %s: it was flushed, restarted without persistence, or evicts keys", keys[1], info.Name)
 	case log == nil:
 		log = &logRecord{Format: format, Job: newID()}
+	case log.Closed && !l.cfg.Closing:
+		return found, fmt.Errorf("job %q: %w", l.cfg.Topology, ErrClosed)
 	case l.logData != nil && log.Epoch.Owner != l.owner && (log.Epoch.N >= l.log.Epoch.N || log.Job != l.log.Job):
 		// An earlier owner's epoch is no replacement: the store has lost our take-over.
 		return found, fmt.Errorf("%w %q, as owner %s: run one copy of it at a time", ErrReplaced, l.cfg.Topology, log.Epoch.Owner)
 	}
-	want := jobRecord{format, log.Job, 1, layout{Mode: "alone", Log: info.Name, Hash: keyHash, Lanes: 1, Shards: info.Shards}}
+	want := jobRecord{format, log.Job, l.cfg.Place.generation(), origin{Mode: "alone", Log: info.Name, Hash: keyHash, Lanes: 1, Shards: info.Shards}}
 	if job != nil && *job != want {
 		return found, incompatible("job %q is stored as %s, but would now be %s: run it on the store that it was made on", l.cfg.Topology, data[0], encode(want))
 	}
@@ -96,12 +101,13 @@ func (l *Ledger) raise(ctx context.Context, found foundLog) error {
 	for races := 0; ; races++ {
 		next := found.log
 		l.highest = max(l.highest, next.Epoch.N) + 1
-		next.Epoch = epoch{found.job.Generation, l.highest, l.owner}
-		guards := []states.Guard{{Key: l.lane.log(), Value: found.logData}, {Key: jobKey(l.cfg.Topology), Value: found.jobData}}
-		puts := l.logPuts(next, false)
-		if found.jobData == nil {
-			// It follows the log, so that a job record with no log always means a loss.
-			puts = append(puts, states.Put{Key: guards[1].Key, Value: encode(found.job)})
+		next.Epoch, next.Member = epoch{found.job.Generation, l.highest, l.owner}, l.cfg.Member
+		guards, puts := []states.Guard{{Key: l.lane.log(), Value: found.logData}}, l.logPuts(next, false)
+		if job := jobKey(l.cfg.Topology); l.cfg.Place.isFirst() {
+			if guards = append(guards, states.Guard{Key: job, Value: found.jobData}); found.jobData == nil {
+				// It follows the log, so that a job record with no log always means a loss.
+				puts = append(puts, states.Put{Key: job, Value: encode(found.job)})
+			}
 		}
 		err := l.cfg.Log.Write(ctx, 0, guards, puts)
 		if err == nil {
@@ -147,7 +153,7 @@ func (l *Ledger) restore(ctx context.Context) error {
 	if err := atOnce(ctx, toUndo, func(ctx context.Context, s *shard) error { return s.undo(ctx, l.log.TxID) }); err != nil {
 		return err
 	}
-	if err := l.claimStates(ctx); err != nil {
+	if err := l.claimStates(ctx, next); err != nil {
 		return err
 	}
 	if err := l.adopt(ctx, &next); err != nil {
