@@ -64,10 +64,11 @@ func (p *Plan) checkStates(g *Graph) (found mistakes) {
 			return found
 		}
 	}
-	if _, outbox := g.Log.(states.Outbox); outbox {
-		found.add(g.Site, "%s holds a batch log only for a topology that publishes there: drop WithLogStore", g.Log.Info().Name)
+	home := g.Log
+	if _, outbox := home.(states.Outbox); outbox {
+		home = nil // Only its sessions can read it.
 	}
-	if p.Home = chooseLog(g.Log, valid); p.Log == nil {
+	if p.Home = chooseLog(home, valid); p.Log == nil {
 		p.Log = p.Home
 	}
 	for _, n := range valid {
@@ -96,15 +97,19 @@ func (p *Plan) checkSpout(root, n *Node, found *mistakes) {
 	}
 }
 
-// logOfSinks is where the output goes, and so the log, since a batch has one commit point. It is nil with no sink.
+// logOfSinks is where the output goes, and so the log, since a batch has one commit point. It is nil if the log
+// is in no outbox.
 func (g *Graph) logOfSinks(found *mistakes) (first states.Store) {
+	if _, outbox := g.Log.(states.Outbox); outbox {
+		first = g.Log
+	}
 	for _, n := range g.Nodes {
 		switch log := n.Sink.Log; {
 		case log == nil || n.Sink.Err != nil:
 		case first == nil:
 			first = log
 		case !reflect.ValueOf(log).Comparable() || first != states.Store(log):
-			found.add(n.Site, "%s commits with a batch log of its own, but the log is elsewhere: make all sinks from one output", n.Sink.Name)
+			found.add(n.Site, "%s commits with a batch log of its own, but the log is elsewhere: make all sinks from one output, and drop WithLogStore", n.Sink.Name)
 		}
 	}
 	return first

@@ -1,6 +1,7 @@
 package trident
 
 import (
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/exec"
 	"github.com/gotrident/go-trident/internal/ledger"
 )
@@ -16,6 +17,8 @@ var (
 	ErrIncompatible = ledger.ErrIncompatible
 	// ErrTooManyBad says that a job which skips bad records has met more than it may.
 	ErrTooManyBad = exec.ErrTooManyBad
+	// ErrOtherPlan says that the members of the group run a topology which this copy cannot share the work with.
+	ErrOtherPlan = groups.ErrOtherPlan
 )
 
 // An OperatorError is the failure of one step of a topology. It names the step, and the record or the key at fault.

@@ -24,10 +24,16 @@ func (t *Topology) Build(options ...Option) (*Job, error) {
 	if err = errors.Join(err, t.err, s.err); err != nil {
 		return nil, err
 	}
+	if s.Divided, err = divide(graph, s); err != nil {
+		return nil, err
+	}
 	s.Logger = s.Logger.With("topology", p.Name)
 	engine, err := exec.New(p, s.Config)
 	if err != nil {
 		return nil, err
+	}
+	if s.Divided != nil && s.Divided.Group != "" {
+		p = s.Divided
 	}
 	return &Job{p, engine, s}, nil
 }
@@ -39,7 +45,8 @@ func (j *Job) Explain() string { return j.plan.Explain() }
 //
 // It returns nil when the context ends, after committing the open batches, and when all input has been committed,
 // unless it serves DRPC. It waits for a server that is down. It returns any other error that retries do not cure, and
-// no part of the batch at fault has then been committed. It leaves no goroutine behind.
+// no part of the batch at fault has then been committed. It leaves no goroutine behind. In a group it takes over only
+// the lanes that it is assigned, and does not return at the end of the input.
 func (j *Job) Run(ctx context.Context) error {
 	for _, warning := range j.plan.Warnings {
 		j.settings.Logger.Warn(warning)

@@ -56,8 +56,15 @@ func WithLogger(logger *slog.Logger) Option {
 }
 
 // WithLogStore keeps the batch log in that store. By default it lies beside the first state in the most capable store:
-// a durable one, and then an atomic one. A job's log cannot move.
+// a durable one, and then an atomic one. A job cannot change this store. While it publishes, or runs in a group, the
+// store keeps the record that says where its logs are.
 func WithLogStore(store states.Store) Option { return func(s *settings) { s.log = store } }
+
+// WithFormerOutput names the output that the topology used to publish to, and so kept its batch log in. The job moves
+// the log back beside its states. After one such run the option does nothing.
+func WithFormerOutput(output states.Outbox) Option {
+	return func(s *settings) { s.FormerOutput = output }
+}
 
 // WithParallelism sets the number of workers, and of partitions after a GroupBy. The default is GOMAXPROCS. More help
 // only where functions wait.

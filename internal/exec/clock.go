@@ -20,6 +20,7 @@ const (
 	processingName = "processing"
 	counterPrefix  = "counter:"
 	dueName        = "due"
+	sendersName    = "senders"
 )
 
 func clockName(n *plan.Node) string {
@@ -64,6 +65,7 @@ type clocks struct {
 	// These pass from batch to batch in the parallel phase.
 	event      eventClock
 	processing processingClock
+	senders    []int64 // the watermark of each lane that sends to this one
 	// These belong to the ordered phase. stored has every clock as of the last commit, also those no longer in the plan.
 	stored   spouts.Positions
 	counters map[string]int64
@@ -72,11 +74,17 @@ type clocks struct {
 
 func loadClocks(p *program, stored spouts.Positions) (*clocks, error) {
 	c := &clocks{
-		used: p.has(plan.EventTime, plan.ProcessingTime, plan.Number), stored: spouts.Positions{}, counters: map[string]int64{},
+		used: p.has(plan.EventTime, plan.ProcessingTime, plan.Number) || p.lane.carried() != "", stored: spouts.Positions{}, counters: map[string]int64{},
 		event: eventClock{Watermark: math.MinInt64},
 	}
 	maps.Copy(c.stored, stored)
 	errs := []error{c.adopt(stored), loadClock(stored, dueName, &c.due)}
+	if p.lane.carried() != "" {
+		c.senders = slices.Repeat([]int64{noMark}, p.lane.senders)
+		if errs = append(errs, loadClock(stored, sendersName, &c.senders)); len(c.senders) != p.lane.senders {
+			errs = append(errs, fmt.Errorf("%w: the log has the watermarks of %d senders, and the layout has %d", ledger.ErrIncompatible, len(c.senders), p.lane.senders))
+		}
+	}
 	for _, n := range p.all(plan.Number) {
 		var next int64
 		errs = append(errs, loadClock(stored, clockName(n.Node), &next))
@@ -127,25 +135,47 @@ func (t *term) advanceClocks(b *batch) {
 	if !c.used {
 		return
 	}
+	carried := t.program.lane.carried()
 	if !b.timeIsFixed {
-		t.advanceEventTime(b)
-		c.processing.Watermark = max(time.Now().UnixMilli(), c.processing.Now)
+		if t.advanceEventTime(b); carried != processingName {
+			c.processing.Watermark = max(time.Now().UnixMilli(), c.processing.Now)
+		}
+	}
+	after := spouts.Positions{}
+	if carried != "" {
+		c.follow(carried, b.memory.marks)
+		after[sendersName] = mustJSON(c.senders)
 	}
 	b.memory.clocks[eventName].after, b.memory.clocks[processingName].after = c.event.bound(), c.processing.Watermark
 	if c.event.Watermark > math.MinInt64 {
 		b.watermark = time.UnixMilli(c.event.Watermark).UTC()
 	}
-	after := spouts.Positions{}
-	if t.program.has(plan.EventTime) {
+	if t.program.has(plan.EventTime) || carried == eventName {
 		after[eventName] = mustJSON(c.event)
 	}
-	if t.program.has(plan.ProcessingTime) {
+	if t.program.has(plan.ProcessingTime) || carried == processingName {
 		after[processingName] = mustJSON(c.processing)
 	}
 	if b.positions[ledger.Clocks] = after; b.open != nil {
 		b.open = maps.Clone(b.open)
 		b.open[ledger.Clocks] = after
 		t.history.remember(b.txid, b.open)
+	}
+}
+
+// follow moves a clock as far as the slowest sender's. No sender has a row before its own watermark, and each sends that
+// behind the rows of its batch, so no row comes for a window that has closed here.
+func (c *clocks) follow(clock string, heard []header) {
+	for _, h := range heard {
+		c.senders[h.sender] = max(c.senders[h.sender], h.mark)
+	}
+	switch least := slices.Min(c.senders); {
+	case clock == processingName:
+		c.processing.Watermark = max(c.processing.Watermark, least)
+	case least == never:
+		c.event.Ended = true
+	default:
+		c.event.Watermark = max(c.event.Watermark, least)
 	}
 }
 
@@ -180,14 +210,30 @@ func (c *clocks) record(b *batch) {
 // watchEvery is how often a job with no input looks whether partitions have turned idle.
 const watchEvery = 250 * time.Millisecond
 
-// nextTick says how long to wait before asking again whether a batch with no input has work: a window to close, or keys
-// to expire. That is 0 if it has now, and negative if only input can give it any. No batch may be open before it.
+// sendTimeEvery is how often a lane with no input sends its processing time on.
+const sendTimeEvery = time.Second
+
+// nextTick says how long to wait before asking again whether a batch with no input has work: a window to close, keys
+// to expire, or a watermark to send. That is 0 if it has now, and negative if only input can give it any. No batch may be open before it.
 func (t *term) nextTick() time.Duration {
 	event := t.withWatermark(t.clocks.event)
 	if event.Ended != t.clocks.event.Ended {
 		return 0
 	}
 	var waits []time.Duration
+	lane := t.program.lane
+	if lane != nil && lane.pulses != nil {
+		waits = append(waits, watchEvery)
+	}
+	for _, n := range t.program.all(plan.Send) {
+		switch {
+		case n.Carries == nil || clockName(n.Carries) == lane.carried():
+		case n.Carries.Op == plan.ProcessingTime && lane.lasts():
+			waits = append(waits, max(0, time.Until(time.UnixMilli(t.clocks.processing.Watermark).Add(sendTimeEvery))))
+		case event.Watermark > t.clocks.event.Watermark:
+			return 0
+		}
+	}
 	for name, d := range t.clocks.due {
 		switch next := min(d.Close, d.Expire); name {
 		case eventName:
@@ -201,7 +247,9 @@ func (t *term) nextTick() time.Duration {
 			if next <= t.clocks.processing.Watermark {
 				return 0
 			}
-			waits = append(waits, max(0, time.Until(time.UnixMilli(next))))
+			if lane.carried() != processingName {
+				waits = append(waits, max(0, time.Until(time.UnixMilli(next))))
+			}
 		default:
 			if next <= t.clocks.counters[name] {
 				return 0

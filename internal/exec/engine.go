@@ -1,14 +1,19 @@
 package exec
 
 import (
+	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"math"
+	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	grp "github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/states"
 )
@@ -24,18 +29,28 @@ type Config struct {
 	Grace      time.Duration
 	Logger     *slog.Logger
 	Hooks      []Hooks
+	// FormerOutput, if not nil, may have the job's log, from when it published there.
+	FormerOutput states.Outbox
+	// Group may be nil. Otherwise Divided is the plan for it, which has no segments if the topology cannot run in one.
+	Group   grp.Group
+	Divided *plan.Plan
 }
 
 // An Engine runs one plan, and answers its queries whether it runs or not.
 type Engine struct {
-	cfg     Config
-	name    string
-	log     states.Store
-	program *program
-	monitor *monitor
+	cfg  Config
+	name string
+	// member names this copy of the job.
+	member string
+	// log is where the job has its batch log when it runs alone. home has its layout, and is nil if it has no state.
+	log, home states.Store
+	program   *program
+	division  *division // nil without a group
+	monitor   *monitor
 
-	running   atomic.Bool
-	committed atomic.Int64
+	running atomic.Bool
+	// committed is a txid that has, of any lane.
+	committed *atomic.Int64
 	// writing is held whole by a commit, and in part by a query that commits keep passing.
 	writing *semaphore.Weighted
 	queries sync.Pool // of *worker
@@ -45,13 +60,33 @@ const everyone = math.MaxInt32
 
 // New does no I/O.
 func New(p *plan.Plan, cfg Config) (*Engine, error) {
-	prog, err := compile(p, cfg.Workers)
+	prog, err := compile(p, cfg.Workers, nil)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{cfg: cfg, name: p.Name, log: p.Log, program: prog, monitor: newMonitor(p, cfg.Hooks), writing: semaphore.NewWeighted(everyone)}
+	e := &Engine{
+		cfg: cfg, name: p.Name, member: memberName(), log: p.Log, home: p.Home, program: prog, committed: new(atomic.Int64),
+		writing: semaphore.NewWeighted(everyone),
+	}
 	if e.log == nil {
 		e.log = new(states.Memory)
 	}
+	if cfg.Group != nil {
+		if e.division, err = newDivision(cfg.Group, cfg.Divided, prog); err != nil {
+			return nil, err
+		}
+	}
+	if e.inGroup() {
+		p = cfg.Divided
+	}
+	e.monitor = newMonitor(p, cfg.Hooks)
 	return e, nil
+}
+
+func (e *Engine) inGroup() bool { return e.division != nil && e.division.aim.Group != "" }
+
+// memberName has a random part, since containers share host names and process ids.
+func memberName() string {
+	host, _ := os.Hostname() // Without one the rest will do.
+	return fmt.Sprintf("%.40s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:6]))
 }

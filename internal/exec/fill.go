@@ -53,10 +53,14 @@ func (t *term) fill(b *batch) (err error) {
 				alarm = time.After(wait)
 			}
 		}
-		if !reading && (!mayTick || previous == nil) {
+		var stopped <-chan struct{}
+		if !reading && alarm != nil && t.program.lane.lasts() {
+			stopped = t.intake.Done()
+		} else if !reading && (!mayTick || previous == nil) {
 			return nil
 		}
 		select {
+		case <-stopped:
 		case <-alarm:
 		case <-b.ctx.Done():
 			return context.Cause(b.ctx)
@@ -78,7 +82,7 @@ func (t *term) fill(b *batch) (err error) {
 		if b.kept+b.memory.bytes.Load() >= int64(t.cfg.BatchBytes) && !t.awaitSides() {
 			return nil
 		}
-		if b.begun && lingering == nil && t.caughtUp(previous == nil) {
+		if b.begun && lingering == nil && !b.memory.backlog.Load() && t.caughtUp(previous == nil) {
 			return nil
 		}
 	}
@@ -113,7 +117,7 @@ func (t *term) ask() (some bool) {
 		}
 		var span spouts.Span
 		if s.source == nil {
-			span.From = maps.Clone(s.at)
+			span.From, span.Only = maps.Clone(s.at), s.only
 		}
 		s.reading = true
 		limit := t.cfg.BatchSize - s.taken
@@ -171,7 +175,7 @@ func (t *term) replay(b *batch) error {
 		if len(until) == 0 || s.kind != spouts.Transactional {
 			continue
 		}
-		span := spouts.Span{From: maps.Clone(s.at), Until: until}
+		span := spouts.Span{From: maps.Clone(s.at), Until: until, Only: s.only}
 		var err error
 		for err == nil && !s.ended {
 			err = t.take(b, s.read(b.ctx, b.ctx, span, t.cfg.BatchSize))
@@ -199,6 +203,9 @@ func (t *term) positions() ledger.Streams {
 // seal notes where the batch ends, and remembers its range for a replay, even if it has failed while filling.
 func (t *term) seal(b *batch, from ledger.Streams) {
 	b.positions = t.positions()
+	if t.program.lane != nil && t.streams[0].behind && !t.streams[0].ended {
+		b.memory.backlog.Store(true)
+	}
 	if !b.begun || b.open != nil {
 		return
 	}

@@ -20,6 +20,7 @@ import (
 // An entry that is no longer needed goes to the trash, and is purged by the next batch: by then no undo can want it back.
 type index struct {
 	staging
+	suffix          string     // of the lane's own entries
 	directory       *directory // nil until it is loaded
 	changed         bool
 	writes          map[string][]byte // by the batch at work
@@ -47,7 +48,9 @@ type bucket struct {
 	Tail  int   `json:"tail"` // keys in the last page
 }
 
-func (b bucket) page(n int) string { return fmt.Sprintf("page:%d:%d", b.ID, n) }
+func (b bucket) page(n int, suffix string) string {
+	return fmt.Sprintf("page:%d:%d%s", b.ID, n, suffix)
+}
 
 // An agenda is one of the directory's lists, with what the batch at work adds to it.
 type agenda struct {
@@ -75,7 +78,7 @@ const (
 func newIndex(w *worker, of *state) *index {
 	return &index{
 		staging: staging{state: of.index, worker: w}, writes: map[string][]byte{}, trash: map[string]bool{}, firstNew: map[int64]int{},
-		closes: agenda{pending: map[int64]*pages{}}, expires: agenda{pending: map[int64]*pages{}},
+		suffix: w.ledger.Place().IndexSuffix(), closes: agenda{pending: map[int64]*pages{}}, expires: agenda{pending: map[int64]*pages{}},
 	}
 }
 
@@ -134,7 +137,7 @@ func (x *index) open() error {
 	if x.directory != nil {
 		return nil
 	}
-	found, err := read[directory](x, directoryKey)
+	found, err := read[directory](x, directoryKey+x.suffix)
 	if err == nil {
 		x.directory = &found[0]
 		x.closes.buckets, x.expires.buckets = &x.directory.Close, &x.directory.Expire
@@ -157,14 +160,14 @@ func (x *index) settle(a *agenda) error {
 			if err != nil {
 				return err
 			}
-			write(x, b.page(b.Pages-1), append(tail[0], p.data...))
+			write(x, b.page(b.Pages-1, x.suffix), append(tail[0], p.data...))
 			b.Tail += p.keys
 			continue
 		}
 		start := 0
 		x.firstNew[b.ID] = b.Pages
 		for _, end := range slices.Compact(append(p.ends, len(p.data))) {
-			write(x, b.page(b.Pages), p.data[start:end])
+			write(x, b.page(b.Pages, x.suffix), p.data[start:end])
 			start, b.Pages, b.Tail = end, b.Pages+1, (p.keys-1)%pageKeys+1
 		}
 	}
@@ -177,7 +180,7 @@ var errBadPage = errors.New("this page of the index is gone, or was changed")
 func (x *index) readPages(b bucket, from, to int) ([][]byte, error) {
 	var keys []string
 	for n := from; n < to; n++ {
-		keys = append(keys, b.page(n))
+		keys = append(keys, b.page(n, x.suffix))
 	}
 	found, err := read[[]byte](x, keys...)
 	if at := slices.IndexFunc(found, func(page []byte) bool { return len(page) == 0 }); at >= 0 {
@@ -204,17 +207,14 @@ func (x *index) take(a *agenda, now int64, deal func(keys []string, due int64) e
 		}
 		var keys []string
 		for _, page := range found {
-			for len(page) > 0 {
-				size, n := binary.Uvarint(page)
-				if n <= 0 || size > uint64(len(page)-n) {
-					return ledger.BadValue(x.name, b.page(b.Read), errBadPage)
-				}
-				keys, page = append(keys, keytable.View(page[n:][:size])), page[n+int(size):]
+			var whole bool
+			if keys, whole = appendKeys(keys, page); !whole {
+				return ledger.BadValue(x.name, b.page(b.Read, x.suffix), errBadPage)
 			}
 			if grown && b.Read >= firstNew {
-				delete(x.writes, b.page(b.Read)) // It need never be stored.
+				delete(x.writes, b.page(b.Read, x.suffix)) // It need never be stored.
 			} else {
-				x.drop(b.page(b.Read))
+				x.drop(b.page(b.Read, x.suffix))
 			}
 			b.Read++
 		}
@@ -227,6 +227,18 @@ func (x *index) take(a *agenda, now int64, deal func(keys []string, due int64) e
 		}
 	}
 	return nil
+}
+
+// appendKeys reports whether the page is whole. The keys point into it.
+func appendKeys(keys []string, page []byte) ([]string, bool) {
+	for len(page) > 0 {
+		size, n := binary.Uvarint(page)
+		if n <= 0 || size > uint64(len(page)-n) {
+			return keys, false
+		}
+		keys, page = append(keys, keytable.View(page[n:][:size])), page[n+int(size):]
+	}
+	return keys, true
 }
 
 func (a *agenda) next() int64 {
@@ -251,7 +263,7 @@ func (x *index) flush(clock *reading) error {
 		for _, key := range slices.Sorted(maps.Keys(x.trash)) {
 			x.directory.Trash = append(x.directory.Trash, []byte(key))
 		}
-		write(x, directoryKey, x.directory)
+		write(x, directoryKey+x.suffix, x.directory)
 	}
 	for keys := range slices.Chunk(slices.Sorted(maps.Keys(x.writes)), ledger.MaxKeys) {
 		previous, err := x.values(nil, keys)

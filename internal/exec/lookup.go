@@ -18,8 +18,8 @@ const (
 	maxWindows = 100_000
 )
 
-// A lookup is a state as a StateQuery sees it: in a DRPC function as of the pinned txid, and in a stream with the
-// batch's own writes. It is an [ops.State] and an [ops.WindowedState].
+// A lookup is a state as a StateQuery sees it: in a DRPC function as of the pinned txid, in a group's lane as last
+// committed, and in any other stream with the batch's own writes. It is an [ops.State] and an [ops.WindowedState].
 type lookup struct {
 	*state
 	worker *worker
@@ -34,6 +34,12 @@ func (l *lookup) fetch(ctx context.Context, s *state, keys []string) (err error)
 	if q := l.worker.query; q != nil {
 		l.found, err = s.reader.Get(ctx, &q.view, s.config.Shape, l.found[:0], keys)
 		return err
+	}
+	if l.worker.program.lane != nil {
+		return ledger.Restarting(ctx, func(int) (err error) {
+			l.found, err = s.reader.Get(ctx, new(ledger.View), s.config.Shape, l.found[:0], keys)
+			return err
+		})
 	}
 	l.found = l.found[:0]
 	for keys := range slices.Chunk(keys, ledger.MaxKeys) {
@@ -87,7 +93,7 @@ func (l *lookup) list(ctx context.Context) (keys []string, err error) {
 	if !ok {
 		return nil, ops.Reject(fmt.Errorf("%s cannot list the keys of state %q", store.Info().Name, l.name))
 	}
-	if l.worker.query == nil {
+	if l.worker.query == nil && l.worker.program.lane == nil {
 		keys = l.worker.ledger.State(l.number).Staged()
 	} else if err := l.fetch(ctx, l.state, []string{l.global}); err != nil { // It pins the txid, whose keys are then all there.
 		return nil, err

@@ -23,6 +23,10 @@ type memory struct {
 	firstBad  error // written by whoever counts the first
 	mu        sync.Mutex
 	letters   []letter
+	// marks has the headers of the messages that brought a watermark.
+	marks []header
+	// backlog says that more input waits, here or in a lane that has sent to this one.
+	backlog atomic.Bool
 }
 
 // A lane is the rows that one partition sends to one partition of the next stage.
@@ -95,7 +99,8 @@ func (m *memory) reset() {
 	m.bytes.Store(0)
 	m.late.Store(0)
 	m.bad.Store(0)
-	m.firstBad, m.letters = nil, nil
+	m.backlog.Store(false)
+	m.firstBad, m.letters, m.marks = nil, nil, m.marks[:0]
 	clear(m.clocks)
 }
 

@@ -3,12 +3,15 @@ package exec
 import (
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/tuple"
 )
 
 // A node is one of the plan's, in a program.
 type node struct {
 	*plan.Node
+	// Spout is that of a Source, or the topic's of a Receive.
+	Spout   spouts.Spout
 	index   int
 	input   *node
 	outputs []*node
@@ -32,7 +35,7 @@ func (n *node) outputLives() []life {
 	for i, field := range n.Schema {
 		switch f := n.Function; {
 		case !plan.IsText(field.Type):
-		case n.Op == plan.Source && n.Spout.Info().Borrows, n.Op == plan.Persist:
+		case n.Op == plan.Source && n.Spout.Info().Borrows, n.Op == plan.Receive, n.Op == plan.Persist:
 			lives[i] = thisChunk
 		case n.input == nil || n.Op == plan.Bolt:
 		case n.Op == plan.Join && n.Input.Fields.Index(field.Name) >= 0:
@@ -97,5 +100,6 @@ func (n *node) mustCopy(f ops.Function) (inputs []int) {
 
 // alwaysRuns reports whether the node has work in a partition that gets no rows.
 func (n *node) alwaysRuns(partition int) bool {
-	return n.emitsIfEmpty(partition) || n.Op == plan.Bolt || n.Op == plan.DeadLetters || n.IndexName() != "" && partition == n.stage.width-1
+	endsBatch := n.IndexName() != "" || n.Op == plan.Send
+	return n.emitsIfEmpty(partition) || n.Op == plan.Bolt || n.Op == plan.DeadLetters || endsBatch && partition == n.stage.width-1
 }

@@ -18,6 +18,8 @@ type program struct {
 	commits bool
 	// badShare is the share of records that may be skipped, or 0.
 	badShare float64
+	// lane is nil unless the program is that of one lane of a group, and so has only some of the plan's stages.
+	lane *share
 }
 
 type stage struct {
@@ -34,38 +36,51 @@ type stage struct {
 	lanes   int
 }
 
-func compile(p *plan.Plan, workers int) (*program, error) {
-	prog, nodes := &program{requests: map[string][]*stage{}, badShare: p.BadShare}, map[*plan.Node]*node{}
+// compile makes the program of one lane, or with nil that of the whole plan.
+func compile(p *plan.Plan, workers int, lane *share) (*program, error) {
+	prog, nodes := &program{requests: map[string][]*stage{}, badShare: p.BadShare, lane: lane}, map[*plan.Node]*node{}
 	written := map[*plan.Node]*state{}
 	for _, n := range slices.Concat(p.Starts(plan.Persist), p.Starts(plan.Dedupe)) {
 		var err error
-		if written[n], err = prog.addState(n); err != nil {
+		if written[n], err = newState(n); err != nil {
 			return nil, err
 		}
 	}
 	for _, ps := range p.Stages {
+		first := ps.Nodes[0]
+		if lane != nil && !lane.runs(first, nodes) {
+			continue
+		}
+		prog.write(written[first])
 		s := &stage{ordered: ps.Ordered, senders: map[*node]int{}}
 		for _, pn := range ps.Nodes {
-			n := &node{Node: pn, index: len(prog.nodes), input: nodes[pn.Input], stage: s, state: cmp.Or(written[pn], written[pn.Target])}
+			n := &node{Node: pn, Spout: pn.Spout, index: len(prog.nodes), stage: s, state: cmp.Or(written[pn], written[pn.Target])}
+			if pn.Op == plan.Receive {
+				n.Spout = lane.spout
+			}
 			for _, input := range pn.Inputs() {
 				from := nodes[input]
+				if from == nil {
+					continue // It is another lane's.
+				}
+				n.input = cmp.Or(n.input, from)
 				if from.outputs = append(from.outputs, n); from.stage != s {
 					s.senders[from], s.lanes = s.lanes, s.lanes+from.stage.width
 				}
 			}
 			n.lives = n.outputLives()
 			prog.commits = prog.commits || n.Bolt.Commits
-			s.serial = s.serial || n.state != nil || n.Op == plan.Number || n.Op == plan.Publish
+			s.serial = s.serial || n.state != nil || n.Op == plan.Number || n.Op == plan.Publish || n.Op == plan.Send
 			nodes[pn], prog.nodes, s.nodes = n, append(prog.nodes, n), append(s.nodes, n)
 		}
-		if root := ps.Nodes[0].Root(); root.Op == plan.Request {
+		if root := first.Root(); root.Op == plan.Request {
 			s.width, prog.requests[root.Name] = 1, append(prog.requests[root.Name], s)
 			continue
 		}
 		s.setWidth(workers)
 		prog.stages = append(prog.stages, s)
 	}
-	prog.sources = prog.all(plan.Source)
+	prog.sources = append(prog.all(plan.Source), prog.all(plan.Receive)...)
 	return prog, nil
 }
 

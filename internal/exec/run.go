@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,11 +9,13 @@ import (
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/spouts"
+	"github.com/gotrident/go-trident/states"
 )
 
-// A runner is one call of Run: one owner of the log. It carries out the state machine's actions.
+// A runner is one owner of one log. It carries out the state machine's actions.
 type runner struct {
 	*Engine
+	// ledger is nil until a job that runs alone has found its log.
 	ledger  *ledger.Ledger
 	watch   *laneWatch
 	history history
@@ -23,7 +26,7 @@ type runner struct {
 }
 
 // Run processes the streams until they end, the context does, or a fault cannot be cured.
-func (e *Engine) Run(ctx context.Context) (err error) {
+func (e *Engine) Run(ctx context.Context) error {
 	if !e.running.CompareAndSwap(false, true) {
 		return errors.New("the job is running already")
 	}
@@ -31,13 +34,31 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 	if len(e.program.sources) == 0 {
 		return nil
 	}
-	r := &runner{Engine: e, ledger: ledger.New(e.ledgerConfig())}
-	r.watch = e.monitor.open("", "", e.program.sources)
-	defer func() { r.watch.close(err) }()
-	defer r.ledger.Close()
+	if e.inGroup() {
+		return e.runInGroup(ctx)
+	}
+	r := &runner{Engine: e}
+	defer func() {
+		if r.ledger != nil {
+			r.ledger.Close()
+		}
+	}()
+	return r.run(ctx)
+}
+
+func (r *runner) run(ctx context.Context) (err error) {
+	lane := cmp.Or(r.program.lane, new(share))
+	r.watch = r.monitor.open(lane.String(), lane.only, r.program.sources)
+	defer func() {
+		if r.program.lane != nil && errors.Is(err, ledger.ErrReplaced) {
+			r.watch.close(nil) // That is how a lane changes hands.
+		} else {
+			r.watch.close(err)
+		}
+	}()
 	defer r.endTerm()
 
-	machine := commit.Machine{MaxPending: e.cfg.MaxPending, Retries: e.cfg.Retries}
+	machine := commit.Machine{MaxPending: r.cfg.MaxPending, Retries: r.cfg.Retries}
 	actions := []commit.Action{{Kind: commit.TakeOver}}
 	for {
 		for len(actions) > 0 {
@@ -53,22 +74,22 @@ func (e *Engine) Run(ctx context.Context) (err error) {
 				r.term.drop(action.TxID)
 			case commit.Finish:
 				if _, panicked := errors.AsType[*panicError](action.Err); panicked {
-					e.cfg.Logger.Error("the job ends with a panic", logAttrs(action.Err)...)
+					r.cfg.Logger.Error("the job ends with a panic", logAttrs(action.Err)...)
 				}
 				return action.Err
 			}
 		}
 		event, ok := r.await(ctx)
 		if !ok {
-			e.cfg.Logger.Warn("stopping without the open batches, which the next run does again", "waited", e.cfg.Grace)
+			r.cfg.Logger.Warn("stopping without the open batches, which the next run does again", "waited", r.cfg.Grace)
 			return nil
 		}
 		actions = machine.Step(event)
 	}
 }
 
-func (e *Engine) ledgerConfig() ledger.Config {
-	cfg := ledger.Config{Topology: e.name, Log: e.log, Spouts: map[string]spouts.Spout{}, Logger: e.cfg.Logger}
+func (e *Engine) ledgerConfig(at ledger.Place, log states.Store) ledger.Config {
+	cfg := ledger.Config{Topology: e.name, Log: log, Place: at, Member: e.member, Spouts: map[string]spouts.Spout{}, Logger: e.cfg.Logger}
 	for _, n := range e.program.sources {
 		cfg.Spouts[n.Name] = guardedSpout{n.Spout, n}
 	}
@@ -141,7 +162,21 @@ func (r *runner) tryTakeOver(ctx context.Context) (_ ledger.Resume, err error) {
 	if err := ctx.Err(); err != nil {
 		return ledger.Resume{}, err
 	}
-	return r.ledger.TakeOver(ctx)
+	if r.ledger != nil {
+		return r.ledger.TakeOver(ctx)
+	}
+	y, err := r.settle(ctx, wish{})
+	if err != nil {
+		return ledger.Resume{}, err
+	}
+	r.ledger = ledger.New(r.ledgerConfig(y.Places(0)[0], r.log))
+	resume, err := r.ledger.TakeOver(ctx)
+	if errors.Is(err, ledger.ErrClosed) {
+		if now, _ := r.readLayout(ctx); now != nil && now.Same(y) {
+			err = errLayoutBehind
+		}
+	}
+	return resume, err
 }
 
 // advance tells queries and spouts how far the log is.

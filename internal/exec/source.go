@@ -17,6 +17,7 @@ type source struct {
 	worker       *worker
 	node         *node
 	emitter      spouts.Emitter
+	wanted       tuple.Schema
 	recordFields tuple.Schema
 	place        func(row int) string // of the chunk at hand
 	tracer       func(row int) whence
@@ -24,11 +25,11 @@ type source struct {
 	err error
 }
 
-func newSource(w *worker, n *node, next fanout) *source {
+func newSource(w *worker, n *node, wanted, record tuple.Schema, next fanout) *source {
 	fields := n.Spout.Info().Fields
-	s := &source{worker: w, node: n, recordFields: n.RecordFields(), emitter: spouts.Emitter{Columns: make([]*tuple.Column, len(fields))}}
-	places := make([]int, len(n.Schema))
-	for i, field := range n.Schema {
+	s := &source{worker: w, node: n, wanted: wanted, recordFields: record, emitter: spouts.Emitter{Columns: make([]*tuple.Column, len(fields))}}
+	places := make([]int, len(wanted))
+	for i, field := range wanted {
 		places[i] = fields.Index(field.Name)
 		s.emitter.Columns[places[i]] = tuple.NewColumn(field.Type)
 	}
@@ -108,7 +109,7 @@ func (s *source) record(row int) []byte {
 func (s *source) check(rows int) error {
 	for i, at := range s.places {
 		if n := s.emitter.Columns[at].Len(); n != rows {
-			return fmt.Errorf("the spout wrote %d rows of %q, but flushed %d", n, s.node.Schema[i].Name, rows)
+			return fmt.Errorf("the spout wrote %d rows of %q, but flushed %d", n, s.wanted[i].Name, rows)
 		}
 	}
 	return nil

@@ -27,7 +27,7 @@ type state struct {
 // indexCache is enough for an index's directory, its last pages, and the sessions of some thousand keys.
 const indexCache = 8 << 20
 
-func (p *program) addState(n *plan.Node) (*state, error) {
+func newState(n *plan.Node) (*state, error) {
 	codec, err := n.State.Codec(n.Stored())
 	if err != nil {
 		return nil, err
@@ -38,24 +38,29 @@ func (p *program) addState(n *plan.Node) (*state, error) {
 	} else if n.Window != nil {
 		shape.Use = n.Window.Name
 	}
-	s := p.register(n.State, shape)
+	s := stateOf(n.State, shape)
 	s.value, s.codec, s.window = n.Stored(), codec, n.Window
 	if name := n.IndexName(); name != "" {
 		index := states.NewMap(n.State.Store(), states.Opaque, name, states.WithCache(indexCache))
-		s.index = p.register(index, ledger.Shape{
-			Kind: states.Opaque.String(), Key: []ledger.KeyField{{Name: "entry", Format: "string"}}, Value: "custom", Shards: shape.Shards, Use: "index",
+		s.index = stateOf(index, ledger.Shape{
+			Kind: states.Opaque.String(), Key: []ledger.KeyField{{Name: "entry", Format: "string"}}, Value: "custom", Shards: shape.Shards, Use: ledger.IndexUse,
 		})
 	}
 	return s, nil
 }
 
-func (p *program) register(m states.Map, shape ledger.Shape) *state {
-	s := &state{
-		number: len(p.states), name: m.Settings().Name, kind: m.Settings().Kind, global: ledger.GlobalKey(m),
+func stateOf(m states.Map, shape ledger.Shape) *state {
+	return &state{
+		name: m.Settings().Name, kind: m.Settings().Kind, global: ledger.GlobalKey(m),
 		config: ledger.StateConfig{Map: m, Shape: shape}, reader: ledger.NewReader(m),
 	}
-	p.states = append(p.states, s)
-	return s
+}
+
+// write gives a state, unless it is nil, and its index their places in the program's ledger.
+func (p *program) write(s *state) {
+	for ; s != nil; s = s.index {
+		s.number, p.states = len(p.states), append(p.states, s)
+	}
 }
 
 func (s *state) encode(dst []byte, values *tuple.Column, row int) (_ []byte, err error) {

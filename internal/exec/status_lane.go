@@ -123,6 +123,9 @@ func (w *laneWatch) writing(b *batch, p *program, l *ledger.Ledger) {
 		Batch:     Batch{TxID: b.txid, Records: b.records.Load(), Late: m.late.Load(), Bad: m.bad.Load(), Watermark: b.watermark},
 		positions: b.positions, rows: countRows(b, p), firstBad: m.firstBad,
 	}
+	if p.has(plan.Receive) {
+		t.Records = 0 // A stream's lane has counted them.
+	}
 	t.CacheHits, t.CacheMisses = l.CacheUse()
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -61,6 +61,22 @@ func (m *monitor) setMembers(self string, lanes map[string][]string) {
 	m.self, m.members, m.started = self, members, m.started || len(members) > 0
 }
 
+// forget drops a lane that has ended, and is no longer this copy's.
+func (m *monitor) forget(lane string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.lanes, lane)
+}
+
+// troubled takes an error of a group's member that is no lane's, and that it will try again after.
+func (m *monitor) troubled(err error) {
+	m.mu.Lock()
+	m.totals.Failures++
+	m.note("retried", "", err)
+	m.mu.Unlock()
+	m.hooks.failed(err)
+}
+
 // These bound what is kept of errors. The first is for each kind, so that failing queries hide no failure of a lane.
 const (
 	maxIncidents    = 8

@@ -19,6 +19,7 @@ import (
 type stream struct {
 	node   *node
 	kind   spouts.Kind
+	only   string // the partition, in a group
 	logger *slog.Logger
 	// timing is that of the stream's EventTime, if it has one.
 	timing  *plan.Timing
@@ -50,7 +51,9 @@ func newStream(p *program, n *node, at spouts.Positions, logger *slog.Logger) *s
 		node: n, kind: info.Kind, logger: logger.With("stream", n.Name), watched: info.Watched, opened: time.Now(),
 		at: spouts.Positions{}, cuts: true, lastEnds: spouts.Positions{}, heard: map[string]time.Time{}, busy: map[string]time.Time{},
 	}
-	maps.Copy(s.at, at)
+	if maps.Copy(s.at, at); p.lane != nil {
+		s.only = p.lane.only
+	}
 	for _, clock := range p.all(plan.EventTime) {
 		if clock.Root() == n.Node {
 			s.timing = &clock.Timing

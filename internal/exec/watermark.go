@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math"
 	"time"
+
+	"github.com/gotrident/go-trident/internal/ledger"
 )
 
 // An eventClock is the topology's watermark, and what it is derived from. Its maps are never changed.
@@ -109,6 +111,14 @@ func (t *term) withWatermark(c eventClock) eventClock {
 				slowest = min(slowest, mark)
 			}
 		}
+	}
+	if lane := t.program.lane; lane != nil && lane.pulses != nil {
+		own := ledger.Pulse{Mark: min(slowest, fastest), Idle: slowest == never, Ended: ended}
+		lane.pulses.exchange(lane.String(), own, func(p ledger.Pulse) {
+			if fastest, ended = max(fastest, p.Mark), ended && p.Ended; !p.Idle {
+				slowest = min(slowest, p.Mark)
+			}
+		})
 	}
 	c.Watermark, c.Ended = max(c.Watermark, min(slowest, fastest)), c.Ended || timed && ended
 	return c

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 
+	grp "github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/tuple"
@@ -86,7 +87,11 @@ func (w *worker) taps(n *node, port plan.Port) (taps fanout) {
 func (w *worker) newStep(n *node, next fanout) step {
 	switch n.Op {
 	case plan.Source:
-		return newSource(w, n, next)
+		return newSource(w, n, n.Schema, n.RecordFields(), next)
+	case plan.Receive:
+		return newSource(w, n, tuple.SchemaOf(grp.Message), nil, fanout{newReceive(w, n, next)})
+	case plan.Send:
+		return newSend(w, n)
 	case plan.Request:
 		return newProjection([]int{0}[:len(n.Schema)], next)
 	case plan.DeadLetters:

@@ -3,6 +3,8 @@ package ledger
 import (
 	"errors"
 	"fmt"
+
+	"github.com/gotrident/go-trident/groups"
 )
 
 // No retry cures an error with one of these in its chain.
@@ -10,7 +12,7 @@ var (
 	// ErrReplaced says that a later owner has taken the log over.
 	ErrReplaced = errors.New("another process has taken over the job")
 	// ErrDataLost says that a store no longer holds what was committed to it.
-	ErrDataLost = errors.New("committed data is lost")
+	ErrDataLost = groups.ErrDataLost
 	// ErrIncompatible says that a store holds something which this job cannot go on from.
 	ErrIncompatible = errors.New("the stored data does not fit the job")
 	// ErrClosed says that the lane has ended in a move. It is also ErrReplaced.

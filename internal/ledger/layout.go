@@ -22,7 +22,7 @@ type Layout struct {
 	Inputs []Input `json:"inputs"`
 	// Index is the ID of the layout that the indexes of windows and dedupe were last written for.
 	Index string `json:"index"`
-	// Seed is what the lanes began with. It has the streams and states that no lane holds.
+	// Seed is what a group's lanes began with. It has the streams and states that no lane holds.
 	Seed Standing `json:"seed,omitzero"`
 
 	topology string
@@ -38,14 +38,21 @@ type Aim struct {
 // An Input is a stream or a topic, with a lane for each partition.
 type Input struct {
 	Name string `json:"name,omitempty"`
-	// Log is the sort of store that has the lanes' logs.
+	// Log is the sort of store that has the lanes' logs. That is the job's home, unless it is an outbox.
 	Log        string   `json:"log"`
+	Outbox     bool     `json:"outbox,omitempty"`
 	Partitions []string `json:"partitions,omitempty"`
 	// Rows describes those of a topic, and is empty for a stream.
 	Rows string `json:"rows,omitempty"`
 	// Sends names the topics that the lanes send to.
 	Sends  []string           `json:"sends,omitempty"`
 	States map[string]Routing `json:"states,omitempty"`
+}
+
+// InputWithLog gives an input with nothing but the place of its logs.
+func InputWithLog(log states.Store) Input {
+	_, outbox := log.(states.Outbox)
+	return Input{Log: log.Info().Name, Outbox: outbox}
 }
 
 // firstID is that of the layout in which every job begins, alone.
@@ -57,7 +64,7 @@ func layoutKey(topology string) states.Key {
 
 // FirstLayout is that of a job that has never moved, and has its log in that store.
 func FirstLayout(topology string, log states.Store) *Layout {
-	return &Layout{Format: format, Generation: 1, ID: firstID, Index: firstID, Inputs: []Input{{Log: log.Info().Name}}, topology: topology}
+	return &Layout{Format: format, Generation: 1, ID: firstID, Index: firstID, Inputs: []Input{InputWithLog(log)}, topology: topology}
 }
 
 // ReadLayout gives the job's layout, or nil if home has no record of the job.
@@ -84,8 +91,8 @@ func ReadLayout(ctx context.Context, home states.Store, topology string) (*Layou
 }
 
 // Next begins a layout to follow this one. Processes that race each make their own, and Replace lets one win.
-func (y *Layout) Next(aim Aim, group string, inputs []Input, seed Standing) *Layout {
-	next := &Layout{Format: format, Generation: y.Generation + 1, ID: newID(), Aim: aim, Group: group, Inputs: inputs, Seed: seed, topology: y.topology}
+func (y *Layout) Next(aim Aim, group string, inputs []Input) *Layout {
+	next := &Layout{Format: format, Generation: y.Generation + 1, ID: newID(), Aim: aim, Group: group, Inputs: inputs, topology: y.topology}
 	if next.Index = next.ID; y.Group == "" && group == "" {
 		next.Index = y.Index
 	}

@@ -100,6 +100,9 @@ func New(cfg Config) *Ledger {
 // State gives the state with that index in [Config.States].
 func (l *Ledger) State(index int) *State { return l.states[index] }
 
+// Place is the ledger's lane.
+func (l *Ledger) Place() Place { return l.cfg.Place }
+
 func newID() string {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // It never fails.

@@ -67,7 +67,7 @@ func (w *world) happened(f fault, to string) {
 
 // serve gives a call its effect, its answer, both or neither.
 func (w *world) serve(c *call) {
-	name, readsLog := c.actor.name+": "+c.what, strings.HasSuffix(c.what, "get job")
+	name, readsLog := c.actor.name+": "+c.what, strings.HasSuffix(c.what, "get job") || strings.HasSuffix(c.what, "get layout")
 	c.actor.reset = c.actor.reset && !readsLog
 	switch {
 	case w.chance(stalled):
