@@ -22,7 +22,7 @@ type opaque[M, T any] struct{ partitions[M, T] }
 func (o *opaque[M, T]) Open(ctx context.Context, span Span) (Source, error) {
 	ctx, stop := context.WithCancel(ctx)
 	s := &opaqueSource[M, T]{
-		partitions: o.partitions, logger: span.Logger.With("spout", o.info.Name),
+		partitions: o.within(span), logger: span.Logger.With("spout", o.info.Name),
 		pieces: make(chan Piece, 1), stop: stop,
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -35,7 +35,7 @@ type partitioned[M, T any] struct {
 func (p *partitioned[M, T]) Open(_ context.Context, span Span) (Source, error) {
 	s := &partitionedSource{}
 	if span.Until == nil {
-		s.nextBatch = (&rounds[M, T]{partitions: p.partitions, from: span.From, known: &s.tails}).next
+		s.nextBatch = (&rounds[M, T]{partitions: p.within(span), from: span.From, known: &s.tails}).next
 		return s, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(span.Until)) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 	"unicode/utf8"
 )
@@ -33,10 +34,11 @@ const listEvery = time.Second
 type partitions[M, T any] struct {
 	typed[T]
 	user PartitionReader[M, T]
+	only string // of a source that reads one
 }
 
 func newPartitions[M, T any](name string, kind Kind, user PartitionReader[M, T]) partitions[M, T] {
-	p := partitions[M, T]{newTyped[M, T](name, kind, user == nil), user}
+	p := partitions[M, T]{newTyped[M, T](name, kind, user == nil), user, ""}
 	p.info.Watched = true
 	return p
 }
@@ -49,9 +51,25 @@ type partition struct {
 	made  json.RawMessage // the End of its last piece
 }
 
-// discover lists the partitions that are not yet known, and adds them.
-func (p partitions[M, T]) discover(ctx context.Context, from Positions, known *tails) ([]*partition, error) {
-	var names []string
+// Partitions implements [Divider].
+func (p partitions[M, T]) Partitions(ctx context.Context) ([]string, error) {
+	names, err := p.list(ctx)
+	if errors.Is(err, ErrNotReady) {
+		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
+}
+
+// within gives the spout as a source for the span sees it.
+func (p partitions[M, T]) within(span Span) partitions[M, T] {
+	p.only = span.Only
+	return p
+}
+
+func (p partitions[M, T]) list(ctx context.Context) (names []string, _ error) {
+	if p.only != "" {
+		return []string{p.only}, nil
+	}
 	ended, err := callUser("Partitions", func() (err error) {
 		names, err = p.user.Partitions(ctx)
 		return err
@@ -59,6 +77,12 @@ func (p partitions[M, T]) discover(ctx context.Context, from Positions, known *t
 	if ended { // Only a partition has an end, so this is a connection that broke.
 		err = failure("Partitions", io.EOF)
 	}
+	return names, err
+}
+
+// discover lists the partitions that are not yet known, and adds them.
+func (p partitions[M, T]) discover(ctx context.Context, from Positions, known *tails) ([]*partition, error) {
+	names, err := p.list(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -103,6 +104,9 @@ func (d *division) list(ctx context.Context) (_ []ledger.Input, err error) {
 		partitions, err := divider.Partitions(ctx)
 		if err == nil && len(partitions) == 0 {
 			err = fmt.Errorf("%w: it has no partitions yet", spouts.ErrUnavailable)
+		}
+		if err == nil && slices.Contains(partitions, "") {
+			err = errors.New("a partition with no name cannot be a lane: name it")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("stream %q: %w", s.Name(), err)
