@@ -81,8 +81,8 @@ func (f flags) run(ctx context.Context, out io.Writer) (err error) {
 
 func removeKeys(ctx context.Context, rdb *redis.Client, name string) error {
 	keys, removal := rdb.Scan(ctx, 0, "*"+name+"*", 10_000).Iterator(), rdb.Pipeline()
-	for keys.Next(ctx) {
-		removal.Del(ctx, keys.Val())
+	for key := range keys.Vals(ctx) {
+		removal.Del(ctx, key)
 	}
 	_, err := removal.Exec(ctx)
 	return errors.Join(keys.Err(), err)
