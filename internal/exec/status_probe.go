@@ -24,7 +24,7 @@ const (
 // A prober asks the servers what a job would not notice while it is idle or stuck. It works only for callers of Status,
 // one at a time.
 type prober struct {
-	stores []states.Store
+	stores []*pinger
 	turn   chan struct{}
 	last   probe
 }
@@ -43,10 +43,10 @@ type place struct {
 }
 
 func newProber(p *plan.Plan) prober {
-	var stores []states.Store
+	var stores []*pinger
 	for _, n := range slices.Concat(p.Starts(plan.Persist), p.Starts(plan.Dedupe)) {
-		if store := n.State.Store(); !slices.Contains(stores, store) {
-			stores = append(stores, store)
+		if store := n.State.Store(); !slices.ContainsFunc(stores, func(p *pinger) bool { return p.store == store }) {
+			stores = append(stores, &pinger{store: store})
 		}
 	}
 	return prober{stores: stores, turn: make(chan struct{}, 1)}
@@ -78,11 +78,7 @@ func (p *prober) ask(ctx context.Context, places []place) probe {
 	var calls sync.WaitGroup
 	errs := make([]error, len(p.stores))
 	for i, store := range p.stores {
-		calls.Go(func() {
-			if err := safely(func() error { return ledger.Ping(ctx, store) }); err != nil {
-				errs[i] = fmt.Errorf("the store %s does not answer: %w", store.Info().Name, err)
-			}
-		})
+		calls.Go(func() { errs[i] = store.ping(ctx) })
 	}
 	questions := questionsOf(places)
 	for _, q := range questions {
@@ -100,6 +96,36 @@ func (p *prober) ask(ctx context.Context, places []place) probe {
 		}
 	}
 	return found
+}
+
+// A pinger has one read of its store under way at most. The read may outlast its context, since go-redis by default waits
+// for a timeout of its own, and a store that hangs must not take the status with it.
+type pinger struct {
+	store  states.Store
+	answer chan error // of a read that was given up on, or nil
+}
+
+func (p *pinger) ping(ctx context.Context) (err error) {
+	if p.answer == nil || len(p.answer) > 0 {
+		answer := make(chan error, 1)
+		p.answer = answer
+		go func() {
+			// The next caller may wait for this read, so it does not end with this one.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+			defer cancel()
+			answer <- safely(func() error { return ledger.Ping(ctx, p.store) })
+		}()
+	}
+	select {
+	case err = <-p.answer:
+		p.answer = nil
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("the store %s does not answer: %w", p.store.Info().Name, err)
+	}
+	return nil
 }
 
 // A question is one call of a gauge. The lanes that divide a stream share one.

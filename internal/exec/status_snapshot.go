@@ -48,7 +48,7 @@ func (m *monitor) own() (lanes []*laneWatch) {
 		}
 	}
 	for name, w := range m.lanes {
-		if w.status.State != Stopped || m.self == "" || assigned[name] || w.status.Err != nil && len(m.members) == 0 {
+		if w.status.State != Stopped || m.self == "" || assigned[name] {
 			lanes = append(lanes, w)
 		}
 	}

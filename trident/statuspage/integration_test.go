@@ -109,7 +109,7 @@ func troubledGroup() trident.Status {
 		}
 	}
 	s := lagging(2500, lags...)
-	ago := func(seconds time.Duration) time.Time { return s.At.Add(-seconds * time.Second) }
+	ago := func(seconds int) time.Time { return s.At.Add(time.Duration(-seconds) * time.Second) }
 	s.Unhealthy = errors.New(markup)
 	s.Members = []trident.Member{{Name: "a", Self: true, Lanes: []string{"clicks/0", "clicks/1"}}, {Name: markup, Lanes: []string{markup}}, {Name: "c"}}
 	s.Lanes = []trident.LaneStatus{

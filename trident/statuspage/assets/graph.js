@@ -7,12 +7,12 @@ const layerWidth = 230;
 const toneOf = guarantee => guarantee === "exactly once" ? "ok" : "warn";
 const stepsOf = plan => plan.Stages.flatMap(stage => stage.Steps);
 
-// flowsOf groups the stages that hand each other rows, and puts each a layer after the last of its inputs.
+// flowsOf groups the stages that are connected, and puts each a layer after the last of its inputs.
 function flowsOf(plan) {
   const places = new Map(); // by step
   const all = [];
   for (const stage of plan.Stages) {
-    const inputs = stage.Steps.flatMap(step => step.Inputs ?? []).map(n => places.get(n)).filter(Boolean);
+    const inputs = stage.Steps.flatMap(step => [...step.Inputs ?? [], step.Reads]).map(n => places.get(n)).filter(Boolean);
     const joined = new Set(inputs.map(input => input.flow));
     const place = { stage, flow: Math.min(stage.Number, ...joined), depth: Math.max(-1, ...inputs.map(input => input.depth)) + 1 };
     for (const other of all) if (joined.has(other.flow)) other.flow = place.flow;
@@ -78,18 +78,14 @@ function arrow(kind, from, to, down) {
   const [a, b] = stages.map(boxOf), [rowA, rowB] = rows.map(boxOf);
   const across = (x1, y1, x2, y2) => `M${x1} ${y1}C${(x1 + x2) / 2} ${y1} ${(x1 + x2) / 2} ${y2} ${x2 - 8} ${y2}H${x2}`;
   const below = (x1, y1, x2, y2) => `M${x1} ${y1}C${x1} ${(y1 + y2) / 2} ${x2} ${(y1 + y2) / 2 - 8} ${x2} ${y2 - 8}V${y2}`;
-  const sameFlow = stages[0].closest(".flow") === stages[1].closest(".flow");
   const adjacent = stages[0].parentNode.nextSibling === stages[1].parentNode;
   let d;
   if (down && !adjacent) { // round the boxes between
     d = `M${a.left} ${rowA.y}H${kind === "reads" ? 2 : 8}V${rowB.y}H${b.left}`;
   } else if (down) {
     d = below(a.x, a.bottom, b.x, b.top);
-  } else if (sameFlow && a.right < b.left) {
+  } else {
     d = across(a.right, rowA.y, b.left, rowB.y);
-  } else { // along the gap above the reader's flow
-    const gap = boxOf(stages[1].closest(".flow")).top - 22;
-    d = `M${a.x} ${a.bottom}V${gap}H${b.x}V${b.top}`;
   }
   return svg("path", { class: kind, d, "marker-end": "url(#head)" });
 }
