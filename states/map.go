@@ -31,7 +31,7 @@ type Settings struct {
 type Option func(*Settings)
 
 // WithCache bounds the job's cache of the values that it last wrote, which spares it reading them back. The default
-// is 64 MiB, about 300,000 short keys. Zero reads every key from the store.
+// is 128 MiB, about 1.3 million counts. Zero reads every key from the store.
 func WithCache(bytes int) Option { return func(s *Settings) { s.CacheBytes = bytes } }
 
 // WithTTL makes a key expire that long after its last write, by the store's clock. By default keys never expire.
@@ -40,7 +40,7 @@ func WithTTL(ttl time.Duration) Option { return func(s *Settings) { s.TTL = ttl 
 
 // NewMap describes the state of that kind and name in a store.
 func NewMap(store Store, kind Kind, name string, options ...Option) Map {
-	m := Map{store, Settings{Name: name, Kind: kind, CacheBytes: 64 << 20}}
+	m := Map{store, Settings{Name: name, Kind: kind, CacheBytes: 128 << 20}}
 	for _, option := range options {
 		option(&m.settings)
 	}

@@ -23,6 +23,7 @@ type aggregate struct {
 	ids       []int32
 	out       []*tuple.Column
 	next      fanout
+	early     *earlyMerge // made at first use
 }
 
 func newAggregate(w *worker, n *node, next fanout) *aggregate {
@@ -63,6 +64,9 @@ func (a *aggregate) push(in chunk) error {
 		values = a.init.call.Out[0]
 	}
 	g := a.groups()
+	if g.bypassed {
+		return a.bypass(in, values)
+	}
 	known := g.totals.Len()
 	in.pick(a.key.columns, a.keyPlaces)
 	a.ids = slices.Grow(a.ids[:0], in.rows)[:in.rows]
@@ -74,8 +78,8 @@ func (a *aggregate) push(in chunk) error {
 	if size += a.merger.call.Grew; size > 0 {
 		a.worker.memory.bytes.Add(int64(size))
 	}
-	if err == nil {
-		return nil
+	if g.rows, g.size = g.rows+in.rows, g.size+size; err == nil {
+		return a.spillIfFull(g)
 	}
 	place := in.placeOf(bad)
 	if bad >= 0 && len(a.key.columns) > 0 {
@@ -98,6 +102,10 @@ func (a *aggregate) finish() error {
 			g.totals.SetNull(0)
 		}
 	}
+	return a.emit(g, a.next)
+}
+
+func (a *aggregate) emit(g *groups, next step) error {
 	for first := 0; first < g.totals.Len(); first += len(a.ids) {
 		a.ids = a.ids[:0]
 		for id := first; id < min(first+2*spouts.ChunkRows, g.totals.Len()); id++ {
@@ -111,7 +119,7 @@ func (a *aggregate) finish() error {
 				column.Gather(g.totals, a.ids)
 			}
 		}
-		if err := a.next.push(chunk{rows: len(a.ids), columns: a.out}); err != nil {
+		if err := next.push(chunk{rows: len(a.ids), columns: a.out}); err != nil {
 			return err
 		}
 	}

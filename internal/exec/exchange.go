@@ -30,6 +30,7 @@ type exchange struct {
 	rows      [][]int32 // by partition
 	turn      int       // the partition that an even shuffle serves next
 	all       counting
+	early     *earlyMerge // takes the rows at once, in the place of the lanes
 }
 
 func newExchange(w *worker, from, to *node) *exchange {
@@ -134,12 +135,17 @@ func (e *exchange) sendEach(c chunk, partitionOf func(row int) int) {
 		to := partitionOf(row)
 		e.rows[to] = append(e.rows[to], int32(row))
 	}
-	for to, rows := range e.rows {
-		e.send(c, to, rows)
+	for i := range e.rows {
+		to := (i + e.worker.partition) % len(e.rows) // Senders start apart, and so seldom wait for an early merge.
+		e.send(c, to, e.rows[to])
 	}
 }
 
 func (e *exchange) send(c chunk, to int, rows []int32) {
+	if e.early != nil {
+		e.early.merge(c, to, rows)
+		return
+	}
 	m := e.worker.memory
 	lane := &m.into(e.to, to)[e.to.senders[e.from]+e.worker.partition]
 	for len(rows) > 0 {

@@ -14,6 +14,10 @@ type groups struct {
 	keys   []*tuple.Column // empty for a bare key, which the table holds
 	totals *tuple.Column
 	firsts []int32
+
+	// For a partial aggregate: the rows and the bytes in the table, and whether it is given up for this batch.
+	rows, size int
+	bypassed   bool
 }
 
 func newGroups(key tuple.Schema, total reflect.Type) *groups {
@@ -23,7 +27,7 @@ func newGroups(key tuple.Schema, total reflect.Type) *groups {
 func (g *groups) reset() {
 	g.table.Reset()
 	g.totals.Reset()
-	g.null = -1
+	g.null, g.rows, g.size, g.bypassed = -1, 0, 0, false
 	for _, column := range g.keys {
 		column.Reset()
 	}

@@ -9,12 +9,14 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// memory is what a batch or a query keeps between tasks. Each part has one writer, the task of its partition, and is
-// read only after that stage has ended. A later batch uses it again.
+// memory is what a batch or a query keeps between tasks. Each part has one writer, the task of its partition, or a
+// lock, and is read only after that stage has ended. A later batch uses it again.
 type memory struct {
 	attempt spouts.Attempt
 	groups  [][]*groups // by node and partition
 	lanes   [][]lane    // by the first node of a stage, then by its partition and by the sender's
+	// early guards the groups of a final aggregate while the stage before it runs, by node and partition.
+	early [][]sync.Mutex
 	// bytes estimates what is in use.
 	bytes  atomic.Int64
 	clocks map[string]*reading
@@ -46,8 +48,9 @@ type block struct {
 
 func newMemory(p *program) *memory {
 	m := &memory{clocks: map[string]*reading{}, groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
+	m.early = make([][]sync.Mutex, len(p.nodes))
 	for _, n := range p.nodes {
-		m.groups[n.index] = make([]*groups, n.stage.width)
+		m.groups[n.index], m.early[n.index] = make([]*groups, n.stage.width), make([]sync.Mutex, n.stage.width)
 		if n == n.stage.nodes[0] {
 			m.lanes[n.index] = make([]lane, n.stage.width*n.stage.lanes)
 		}

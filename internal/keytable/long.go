@@ -51,14 +51,15 @@ func (t *Table) growLong() {
 	}
 }
 
-// prefetchLong hashes the long keys, and reads what probing for them will: a slot, then its bounds, then its text. In
+// prefetchLong hashes the long keys, and reads what probing for them will: a slot, then its end, then its text. In
 // a loop for each, the CPU overlaps the cache misses of many keys. The result only keeps the reads from being dropped.
 //
 //go:noinline
 func (t *Table) prefetchLong(keys []string, hashes *[blockKeys]uint32) (sum byte) {
 	var wanted [blockKeys]uint32
 	var slots [blockKeys]longSlot
-	var starts [blockKeys]int
+	var ids [blockKeys]int32
+	var ends [blockKeys]Place
 	n, mask := 0, uint32(len(t.long)-1)
 	for i, key := range keys {
 		if len(key) > maxShort {
@@ -77,15 +78,16 @@ func (t *Table) prefetchLong(keys []string, hashes *[blockKeys]uint32) (sum byte
 			s = t.long[i&mask]
 		}
 		if s.next != 0 {
-			starts[known] = int(s.next - 1)
+			ids[known] = s.next - 1
 			known++
 		}
 	}
-	for i, id := range starts[:known] {
-		starts[i] = t.bounds[id]
+	for i, id := range ids[:known] {
+		ends[i] = t.ends[id+1]
 	}
-	for _, start := range starts[:known] {
-		sum += t.text[start] + t.text[min(start+32, len(t.text)-1)]
+	for _, end := range ends[:known] {
+		page := t.text.pages[end.page]
+		sum += page[end.offset-1] + page[max(end.offset, 40)-40]
 	}
 	return sum + byte(slots[n/2].hash)
 }

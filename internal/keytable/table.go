@@ -5,6 +5,7 @@ package keytable
 import (
 	"hash/maphash"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 )
 
@@ -15,9 +16,9 @@ import (
 type Table struct {
 	short         []shortSlot
 	long          []longSlot
-	shorts, longs int    // the slots in use
-	text          []byte // the keys, end to end
-	bounds        []int  // key i is text[bounds[i]:bounds[i+1]]
+	shorts, longs int // the slots in use
+	text          Arena
+	ends          []Place // key i ends at ends[i+1], and starts at ends[i] or else with its page
 	seed          maphash.Seed
 	salt          [2]uint64
 }
@@ -32,21 +33,21 @@ const (
 // New makes an empty table, with a hash of its own so that no input can be made to collide in it.
 func New() *Table {
 	return &Table{
-		short: make([]shortSlot, minSlots), long: make([]longSlot, minSlots), bounds: []int{0},
+		short: make([]shortSlot, minSlots), long: make([]longSlot, minSlots), ends: []Place{{}},
 		seed: maphash.MakeSeed(), salt: [2]uint64{rand.Uint64(), rand.Uint64() | 1},
 	}
 }
 
 // Len is the number of ids given out.
-func (t *Table) Len() int { return len(t.bounds) - 1 }
+func (t *Table) Len() int { return len(t.ends) - 1 }
 
 // Bytes is the memory that the keys need.
 func (t *Table) Bytes() int {
-	return len(t.text) + 8*t.Len() + 3*(t.shorts*int(unsafe.Sizeof(shortSlot{}))+t.longs*int(unsafe.Sizeof(longSlot{})))
+	return t.text.Size() + 8*t.Len() + 3*(t.shorts*int(unsafe.Sizeof(shortSlot{}))+t.longs*int(unsafe.Sizeof(longSlot{})))
 }
 
 // Key is the key with that id. It is valid until Reset or Keep.
-func (t *Table) Key(id int32) string { return View(t.text[t.bounds[id]:t.bounds[id+1]]) }
+func (t *Table) Key(id int32) string { return t.text.between(t.ends[id], t.ends[id+1]) }
 
 // View is b as a string, for as long as b does not change.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
@@ -54,7 +55,8 @@ func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // Reset forgets every key, and keeps the memory unless it was mostly unused: clearing it would slow small batches.
 func (t *Table) Reset() {
 	t.short, t.long = emptied(t.short, t.shorts), emptied(t.long, t.longs)
-	t.shorts, t.longs, t.text, t.bounds = 0, 0, t.text[:0], t.bounds[:1]
+	t.shorts, t.longs, t.ends = 0, 0, t.ends[:1]
+	t.text.Reset()
 }
 
 func emptied[S shortSlot | longSlot](slots []S, used int) []S {
@@ -69,22 +71,31 @@ func emptied[S shortSlot | longSlot](slots []S, used int) []S {
 // Keep forgets all keys but those with the given ids, which must rise and not be reserved, and numbers them anew from 0.
 // It takes no more memory.
 func (t *Table) Keep(ids []int32) {
-	text, bounds := t.text, t.bounds
+	old, ends := Arena{pages: slices.Clone(t.text.pages)}, t.ends
 	t.Reset()
-	for _, id := range ids {
-		t.Add(View(text[bounds[id]:bounds[id+1]])) // It overwrites only what has been read.
+	var start Place // ends[id], which the key before may have overwritten by then
+	for i, id := range ids {
+		if i == 0 || ids[i-1] != id-1 {
+			start = ends[id]
+		}
+		key := old.between(start, ends[id+1])
+		start = ends[id+1]
+		t.Add(key) // It overwrites only text that has been read.
 	}
 }
 
 // Reserve gives out an id that no key has.
 func (t *Table) Reserve() int32 {
-	t.bounds = append(t.bounds, len(t.text))
-	return int32(t.Len() - 1)
+	return t.store("")
 }
 
 func (t *Table) store(key string) int32 {
-	t.text = append(t.text, key...)
-	return t.Reserve()
+	copy(t.text.At(t.text.Take(len(key)), len(key)), key)
+	if len(t.ends) == cap(t.ends) {
+		t.ends = slices.Grow(t.ends, len(t.ends)) // append would grow it by a quarter, and so copy it five times over.
+	}
+	t.ends = append(t.ends, t.text.end)
+	return int32(t.Len() - 1)
 }
 
 // Find returns the key's id, or -1.

@@ -130,7 +130,7 @@ func TestBytesFollowsTheMemoryInUse(t *testing.T) {
 	for _, n := range []int{1000, 1024, 1025, 50_000} {
 		table := New()
 		table.AddAll(numbers(n))
-		used := 16*len(table.short) + 8*len(table.long) + len(table.text) + 8*len(table.bounds)
+		used := 16*len(table.short) + 8*len(table.long) + table.text.Size() + 8*len(table.ends)
 		if got := table.Bytes(); got < used*2/3 || got > used*3/2 {
 			t.Errorf("%d keys use %d bytes, but Bytes is %d", n, used, got)
 		}
@@ -184,6 +184,9 @@ func TestManyLongKeysAgreeWithAMap(t *testing.T) {
 
 func TestKeep(t *testing.T) {
 	keys, ids := numbers(3000)
+	for i := 1; i < len(keys); i += 97 {
+		keys[i] += strings.Repeat("x", i*i%(2*maxPage))
+	}
 	for _, share := range []int{0, 1, 50, 100} {
 		random, table, kept := rand.New(rand.NewPCG(1, 0)), New(), []int32{}
 		table.AddAll(keys, ids)
@@ -197,7 +200,7 @@ func TestKeep(t *testing.T) {
 		table.Keep(kept)
 		for _, key := range keys {
 			if id := table.Find(key); id != want.find(key) || id >= 0 && table.Key(id) != key || table.Len() != len(kept) {
-				t.Fatalf("keeping %d%%: %q has the id %d of %d, want %d of %d", share, key, id, table.Len(), want.find(key), len(kept))
+				t.Fatalf("keeping %d%%: %.20q has the id %d of %d, want %d of %d", share, key, id, table.Len(), want.find(key), len(kept))
 			}
 		}
 	}

@@ -1,96 +1,145 @@
 package ledger
 
 import (
+	"math/bits"
+	"slices"
 	"time"
 	"unsafe"
 
 	"github.com/gotrident/go-trident/internal/keytable"
 )
 
-// A cache holds what a state's keys were last set to, in two generations: when the young one is full, the old one
-// goes. It evicts only between batches, so it also holds the batch's own staged values. It is right for as long as
+// A cache holds what a state's keys were last set to. Once it is over its budget, it keeps the half that was written
+// last. It evicts only between batches, so it also holds the batch's own staged values. It is right for as long as
 // every commit succeeds, and is emptied at each take-over.
 type cache struct {
-	young, old *generation
-	budget     int
-	ttl        time.Duration
+	keys    *keytable.Table
+	cells   []cell  // by key id
+	written []int64 // by key id, if there is a TTL
+	values  keytable.Arena
+	found   []int32
+
+	budget int
+	ttl    time.Duration
+	batch  uint32
 	// now is the start of the batch. The store's key is written later, and so expires later.
 	now int64
 }
 
-type generation struct {
-	keys   *keytable.Table
-	cells  []cell // by key id
-	values []byte
+type cell struct {
+	place keytable.Place
+	size  int32
+	batch uint32
 }
 
-type cell struct {
-	start      int
-	size, room int32
-	written    int64
+// roomFor leaves some to spare, so that a count gains digits in place.
+func roomFor(size int) int {
+	step := max(8, 1<<bits.Len(uint(size))/8)
+	return max(16, (size+step-1)&-step)
 }
 
 func newCache(budget int, ttl time.Duration) cache {
-	return cache{young: &generation{keys: keytable.New()}, old: &generation{keys: keytable.New()}, budget: budget, ttl: ttl}
+	return cache{keys: keytable.New(), budget: budget, ttl: ttl}
 }
 
 // get returns nil for a key that it does not know. The value is valid until the key is set.
-func (c *cache) get(key string) []byte {
-	for _, g := range [...]*generation{c.young, c.old} {
-		if id := g.keys.Find(key); id >= 0 {
-			if c.ttl > 0 && c.now-g.cells[id].written >= int64(c.ttl) {
-				return nil
-			}
-			return g.value(id)
-		}
+func (c *cache) get(key string) []byte { return c.unlessExpired(c.keys.Find(key)) }
+
+// getAll sets values[i] to get(keys[i]).
+func (c *cache) getAll(keys []string, values [][]byte) {
+	c.found = slices.Grow(c.found[:0], len(keys))[:len(keys)]
+	c.keys.FindAll(keys, c.found)
+	for i, id := range c.found {
+		values[i] = c.unlessExpired(id)
 	}
-	return nil
+	touch(values)
 }
 
-// set returns the key's id in the young generation.
+// touch reads each value in a loop so short that the CPU overlaps the cache misses.
+//
+//go:noinline
+func touch(values [][]byte) (sum byte) {
+	for _, value := range values {
+		if len(value) > 0 {
+			sum += value[0]
+		}
+	}
+	return sum
+}
+
+func (c *cache) unlessExpired(id int32) []byte {
+	if id < 0 || c.ttl > 0 && c.now-c.written[id] >= int64(c.ttl) {
+		return nil
+	}
+	return c.value(id)
+}
+
+func (c *cache) value(id int32) []byte { return c.values.At(c.cells[id].place, int(c.cells[id].size)) }
+
+// set returns the key's id, which lasts for the batch.
 func (c *cache) set(key string, value []byte) int32 {
-	g := c.young
-	id := g.keys.Add(key)
-	if int(id) == len(g.cells) {
-		g.cells = append(g.cells, cell{})
+	id := c.keys.Add(key)
+	if int(id) == len(c.cells) {
+		if len(c.cells) == cap(c.cells) {
+			c.cells = slices.Grow(c.cells, len(c.cells)/2)
+		}
+		c.cells = append(c.cells, cell{place: c.values.Take(roomFor(len(value)))})
+	} else if len(value) > roomFor(int(c.cells[id].size)) {
+		c.cells[id].place = c.values.Take(roomFor(len(value)))
 	}
-	at := &g.cells[id]
-	if int(at.room) < len(value) {
-		// The spare room lets a count gain digits in place.
-		at.start, at.room = len(g.values), int32(len(value)+len(value)/4+8)
-		g.values = append(g.values, make([]byte, at.room)...)
+	c.cells[id].size, c.cells[id].batch = int32(len(value)), c.batch
+	copy(c.value(id), value)
+	if c.ttl > 0 {
+		c.written = append(c.written, make([]int64, len(c.cells)-len(c.written))...)
+		c.written[id] = c.now
 	}
-	at.size, at.written = int32(copy(g.values[at.start:], value)), c.now
 	return id
 }
 
 // nextBatch makes room.
 func (c *cache) nextBatch(now time.Time) {
-	c.now = now.UnixNano()
-	switch size := c.young.bytes(); {
-	case size > c.budget:
-		c.clear()
-	case size+c.old.bytes() > c.budget || size > c.budget/2:
-		c.old.clear()
-		c.young, c.old = c.old, c.young
+	if c.now, c.batch = now.UnixNano(), c.batch+1; c.bytes() > c.budget {
+		c.keep(c.youngest(c.budget / 2))
 	}
 }
 
-func (c *cache) clear() {
-	c.young.clear()
-	c.old.clear()
+// youngest lists the keys written last that fit in so many bytes. Ages within a factor of two count as the same.
+func (c *cache) youngest(budget int) (ids []int32) {
+	const mostPerKey = 80 // in the table, the cell and the time
+	size := func(id int) int { return mostPerKey + len(c.keys.Key(int32(id))) + roomFor(int(c.cells[id].size)) }
+	var byAge [33]int
+	for id, cell := range c.cells {
+		byAge[bits.Len32(c.batch-cell.batch)] += size(id)
+	}
+	for age, need := range byAge {
+		byAge[age] = min(need, budget)
+		budget -= byAge[age]
+	}
+	for id, cell := range c.cells {
+		if left := &byAge[bits.Len32(c.batch-cell.batch)]; *left > 0 && *left >= size(id) {
+			ids, *left = append(ids, int32(id)), *left-size(id)
+		}
+	}
+	return ids
 }
 
-func (g *generation) value(id int32) []byte {
-	at := g.cells[id]
-	return g.values[at.start : at.start+int(at.size)]
+func (c *cache) keep(ids []int32) {
+	old := c.values
+	c.values = keytable.Arena{}
+	c.keys.Keep(ids)
+	for id, from := range ids {
+		was := c.cells[from]
+		c.cells[id] = cell{c.values.Take(roomFor(int(was.size))), was.size, was.batch}
+		copy(c.value(int32(id)), old.At(was.place, int(was.size)))
+		if c.ttl > 0 {
+			c.written[id] = c.written[from]
+		}
+	}
+	c.cells, c.written = c.cells[:len(ids)], c.written[:min(len(c.written), len(ids))]
 }
 
-func (g *generation) bytes() int {
-	return g.keys.Bytes() + len(g.cells)*int(unsafe.Sizeof(cell{})) + len(g.values)
-}
+func (c *cache) clear() { c.keep(nil) }
 
-func (g *generation) clear() {
-	g.keys.Reset()
-	g.cells, g.values = g.cells[:0], g.values[:0]
+func (c *cache) bytes() int {
+	return c.keys.Bytes() + len(c.cells)*int(unsafe.Sizeof(cell{})) + 8*len(c.written) + c.values.Size()
 }

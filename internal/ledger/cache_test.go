@@ -16,7 +16,7 @@ func TestCacheIsBoundedAndNeverStale(t *testing.T) {
 		r, c, latest, hits := rand.New(rand.NewPCG(1, 0)), newCache(budget, 0), map[string]string{}, 0
 		for range 500 {
 			c.nextBatch(time.Time{})
-			if size := c.young.bytes() + c.old.bytes(); size > budget {
+			if size := c.bytes(); size > budget {
 				t.Fatalf("a cache of %d bytes starts a batch with %d", budget, size)
 			}
 			for _, id := range r.Perm(400)[:r.IntN(20)] {

@@ -17,6 +17,7 @@ type State struct {
 	cache  cache
 	heir   heir
 	record []byte // as last read
+	misses []int  // of the last load
 	priors []byte // of the staged keys, if the state is transactional
 	// Hits and Misses count the keys that the batch at work has loaded from the cache, and from the store.
 	Hits, Misses int64
@@ -30,8 +31,8 @@ type change struct {
 	priorStart int
 }
 
-func (c change) key() string   { return c.state.cache.young.keys.Key(c.id) }
-func (c change) value() []byte { return unlessPurged(c.state.cache.young.value(c.id)) }
+func (c change) key() string   { return c.state.cache.keys.Key(c.id) }
+func (c change) value() []byte { return unlessPurged(c.state.cache.value(c.id)) }
 func (c change) prior() []byte { return c.state.priors[c.priorStart:][:c.priorSize] }
 
 // Load appends what each key holds to dst, or nil for a key that is absent. A value is valid until its key is staged.
@@ -39,13 +40,14 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 	first := len(dst)
 	dst = slices.Grow(dst, len(keys))[:first+len(keys)]
 	values := dst[first:]
-	var misses []int
-	for i, key := range keys {
-		cached := s.cache.get(key)
+	misses := s.misses[:0]
+	s.cache.getAll(keys, values)
+	for i, cached := range values {
 		if values[i] = unlessPurged(cached); cached == nil {
 			misses = append(misses, i)
 		}
 	}
+	s.misses = misses
 	s.Hits, s.Misses = s.Hits+int64(len(keys)-len(misses)), s.Misses+int64(len(misses))
 	return dst, atOnce(ctx, byShard(keys, misses, len(s.store.shards)), func(ctx context.Context, r shardRead) error {
 		found, err := s.store.shards[r.shard].get(ctx, r.keys(s.space(), keys))
