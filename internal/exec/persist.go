@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/plan"
@@ -23,11 +24,11 @@ type persist struct {
 	newValues, closed fanout
 
 	// Each key that takes the batch has a row in totals: first those that have a value, and then the new ones.
-	rows, fresh    []int32
-	bases          [][]byte
-	shares, totals *tuple.Column
-	groups         counting
-	encoded        []byte
+	rows, fresh     []int32
+	bases           [][]byte
+	shares, totals  *tuple.Column
+	groups          counting
+	encoded, loaded []byte
 }
 
 func newPersist(w *worker, n *node) *persist {
@@ -104,6 +105,7 @@ func (p *persist) loadBases(keys []string) error {
 	if err := p.load(keys); err != nil {
 		return err
 	}
+	p.gatherStored()
 	p.rows, p.fresh, p.bases = p.rows[:0], p.fresh[:0], p.bases[:0]
 	for row, stored := range p.stored {
 		entry, err := p.kind.ParseEntry(stored)
@@ -128,6 +130,18 @@ func (p *persist) loadBases(keys []string) error {
 		}
 	}
 	return nil
+}
+
+// gatherStored copies the loaded entries together. They lie all over the cache, and only in a loop this short does the
+// CPU overlap the misses.
+func (p *persist) gatherStored() {
+	p.loaded = slices.Grow(p.loaded[:0], totalLen(p.stored))
+	for row, stored := range p.stored {
+		if len(stored) > 0 {
+			p.loaded = append(p.loaded, stored...)
+			p.stored[row] = p.loaded[len(p.loaded)-len(stored) : len(p.loaded) : len(p.loaded)]
+		}
+	}
 }
 
 // emitNewValues sends on the results of the last update.

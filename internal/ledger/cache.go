@@ -17,7 +17,10 @@ type cache struct {
 	cells   []cell  // by key id
 	written []int64 // by key id, if there is a TTL
 	values  keytable.Arena
-	found   []int32
+	ids     []int32
+	// The sets that wait to be made together.
+	newKeys   []string
+	newValues [][]byte
 
 	budget int
 	ttl    time.Duration
@@ -25,6 +28,8 @@ type cache struct {
 	// now is the start of the batch. The store's key is written later, and so expires later.
 	now int64
 }
+
+const setsAtOnce = 256
 
 type cell struct {
 	place keytable.Place
@@ -43,28 +48,19 @@ func newCache(budget int, ttl time.Duration) cache {
 }
 
 // get returns nil for a key that it does not know. The value is valid until the key is set.
-func (c *cache) get(key string) []byte { return c.unlessExpired(c.keys.Find(key)) }
+func (c *cache) get(key string) []byte {
+	c.settle()
+	return c.unlessExpired(c.keys.Find(key))
+}
 
 // getAll sets values[i] to get(keys[i]).
 func (c *cache) getAll(keys []string, values [][]byte) {
-	c.found = slices.Grow(c.found[:0], len(keys))[:len(keys)]
-	c.keys.FindAll(keys, c.found)
-	for i, id := range c.found {
+	c.settle()
+	c.ids = slices.Grow(c.ids[:0], len(keys))[:len(keys)]
+	c.keys.FindAll(keys, c.ids)
+	for i, id := range c.ids {
 		values[i] = c.unlessExpired(id)
 	}
-	touch(values)
-}
-
-// touch reads each value in a loop so short that the CPU overlaps the cache misses.
-//
-//go:noinline
-func touch(values [][]byte) (sum byte) {
-	for _, value := range values {
-		if len(value) > 0 {
-			sum += value[0]
-		}
-	}
-	return sum
 }
 
 func (c *cache) unlessExpired(id int32) []byte {
@@ -76,9 +72,47 @@ func (c *cache) unlessExpired(id int32) []byte {
 
 func (c *cache) value(id int32) []byte { return c.values.At(c.cells[id].place, int(c.cells[id].size)) }
 
-// set returns the key's id, which lasts for the batch.
-func (c *cache) set(key string, value []byte) int32 {
-	id := c.keys.Add(key)
+// set keeps key and value until the next call of another method.
+func (c *cache) set(key string, value []byte) {
+	c.newKeys, c.newValues = append(c.newKeys, key), append(c.newValues, value)
+	if len(c.newKeys) == setsAtOnce {
+		c.settle()
+	}
+}
+
+func (c *cache) settle() {
+	if len(c.newKeys) == 0 {
+		return
+	}
+	c.ids = slices.Grow(c.ids[:0], len(c.newKeys))[:len(c.newKeys)]
+	c.keys.AddAll(c.newKeys, c.ids)
+	c.prefetch()
+	for i, id := range c.ids {
+		c.put(id, c.newValues[i])
+	}
+	c.newKeys, c.newValues = c.newKeys[:0], c.newValues[:0]
+}
+
+// prefetch reads what put will write, in loops so short that the CPU overlaps the cache misses. The result only keeps
+// the reads from being dropped.
+//
+//go:noinline
+func (c *cache) prefetch() (sum byte) {
+	var places [setsAtOnce]keytable.Place
+	known := 0
+	for _, id := range c.ids {
+		if int(id) < len(c.cells) {
+			places[known] = c.cells[id].place
+			known++
+		}
+	}
+	for _, place := range places[:known] {
+		sum += c.values.At(place, 1)[0]
+	}
+	return sum
+}
+
+func (c *cache) put(id int32, value []byte) {
 	if int(id) == len(c.cells) {
 		if len(c.cells) == cap(c.cells) {
 			c.cells = slices.Grow(c.cells, len(c.cells)/2)
@@ -93,11 +127,11 @@ func (c *cache) set(key string, value []byte) int32 {
 		c.written = append(c.written, make([]int64, len(c.cells)-len(c.written))...)
 		c.written[id] = c.now
 	}
-	return id
 }
 
 // nextBatch makes room.
 func (c *cache) nextBatch(now time.Time) {
+	c.settle()
 	if c.now, c.batch = now.UnixNano(), c.batch+1; c.bytes() > c.budget {
 		c.keep(c.youngest(c.budget / 2))
 	}
@@ -138,7 +172,10 @@ func (c *cache) keep(ids []int32) {
 	c.cells, c.written = c.cells[:len(ids)], c.written[:min(len(c.written), len(ids))]
 }
 
-func (c *cache) clear() { c.keep(nil) }
+func (c *cache) clear() {
+	c.newKeys, c.newValues = c.newKeys[:0], c.newValues[:0]
+	c.keep(nil)
+}
 
 func (c *cache) bytes() int {
 	return c.keys.Bytes() + len(c.cells)*int(unsafe.Sizeof(cell{})) + 8*len(c.written) + c.values.Size()

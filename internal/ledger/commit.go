@@ -21,7 +21,8 @@ func (l *Ledger) Begin() {
 	now := time.Now()
 	for _, state := range l.states {
 		state.cache.nextBatch(now)
-		state.priors, state.Hits, state.Misses = state.priors[:0], 0, 0
+		state.staged.Reset()
+		state.Hits, state.Misses = 0, 0
 	}
 	for _, s := range l.shards() {
 		s.changes = s.changes[:0]

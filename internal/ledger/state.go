@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gotrident/go-trident/internal/keytable"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -16,24 +17,25 @@ type State struct {
 	store  *store
 	cache  cache
 	heir   heir
-	record []byte // as last read
-	misses []int  // of the last load
-	priors []byte // of the staged keys, if the state is transactional
+	record []byte         // as last read
+	misses []int          // of the last load
+	staged keytable.Arena // the text of the changes
 	// Hits and Misses count the keys that the batch at work has loaded from the cache, and from the store.
 	Hits, Misses int64
 }
 
-// A change is a staged key. Its name and its new value are in the state's cache.
+// A change is a staged key. Its name, its new value and, if the state is transactional, its prior one lie end to end.
 type change struct {
-	state      *State
-	id         int32
-	priorSize  int32
-	priorStart int
+	state                         *State
+	place                         keytable.Place
+	keySize, valueSize, priorSize int32
 }
 
-func (c change) key() string   { return c.state.cache.keys.Key(c.id) }
-func (c change) value() []byte { return unlessPurged(c.state.cache.value(c.id)) }
-func (c change) prior() []byte { return c.state.priors[c.priorStart:][:c.priorSize] }
+func (c change) size() int     { return int(c.keySize) + int(c.valueSize) + int(c.priorSize) }
+func (c change) bytes() []byte { return c.state.staged.At(c.place, c.size()) }
+func (c change) key() string   { return keytable.View(c.bytes()[:c.keySize]) }
+func (c change) value() []byte { return unlessPurged(c.bytes()[c.keySize:][:c.valueSize:c.valueSize]) }
+func (c change) prior() []byte { return c.bytes()[c.size()-int(c.priorSize):] }
 
 // Load appends what each key holds to dst, or nil for a key that is absent. A value is valid until its key is staged.
 func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte, error) {
@@ -60,12 +62,13 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 
 // Stage sets a key, which held prior, to value when the batch commits. A batch stages or purges a key at most once.
 func (s *State) Stage(key string, prior, value []byte) {
-	c := change{state: s}
-	if s.Kind == states.Transactional {
-		c.priorStart, c.priorSize = len(s.priors), int32(len(prior))
-		s.priors = append(s.priors, prior...)
+	if s.Kind != states.Transactional {
+		prior = nil
 	}
-	c.id = s.cache.set(key, value)
+	c := change{state: s, keySize: int32(len(key)), valueSize: int32(len(value)), priorSize: int32(len(prior))}
+	c.place = s.staged.Take(c.size())
+	text := append(append(append(c.bytes()[:0], key...), value...), prior...)
+	s.cache.set(c.key(), text[len(key):][:len(value)])
 	shard := s.store.shards[shardOf(key, len(s.store.shards))]
 	shard.changes = append(shard.changes, c)
 }

@@ -25,7 +25,7 @@ func (l *Ledger) planCommit(s *shard, txid int64) *shardCommit {
 	for rest := s.changes; len(rest) > 0; {
 		n := 0
 		for size := 0; n < min(len(rest), MaxKeys); n++ {
-			size += len(rest[n].key()) + len(rest[n].value()) + int(rest[n].priorSize)
+			size += rest[n].size()
 			if size > maxWriteBytes && n > 0 {
 				break
 			}
