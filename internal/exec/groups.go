@@ -41,7 +41,7 @@ func (g *groups) assign(k *keyer, ids []int32) (size, bad int, err error) {
 		g.totals.AppendZeros(1 - known)
 		return 0, 0, nil
 	}
-	keys, bad, err := k.forGrouping(len(ids))
+	keys, bad, err := k.forTable(len(ids))
 	if err != nil {
 		return 0, bad, err
 	}

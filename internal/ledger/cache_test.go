@@ -58,3 +58,50 @@ func TestCacheExpiresWithTheKey(t *testing.T) {
 		wantCounts(t, counts, "a=3 b=1")
 	})
 }
+
+func TestAFullCacheKeepsWhatWasWrittenLast(t *testing.T) {
+	c := newCache(64<<10, time.Hour)
+	for batch := range 100 {
+		c.nextBatch(time.Unix(int64(batch), 0))
+		if batch > 0 {
+			same(t, "the key of every batch", fmt.Sprint(batch-1), string(c.get("hot")))
+			same(t, "a key of the last batch", "v", string(c.get(fmt.Sprint("a cold key ", batch-1, 0))))
+		}
+		c.set("hot", []byte(fmt.Sprint(batch)))
+		for i := range 50 {
+			c.set(fmt.Sprint("a cold key ", batch, i), []byte("v"))
+		}
+	}
+	same(t, "a key of the first batch", "", string(c.get(fmt.Sprint("a cold key ", 0, 0))))
+}
+
+// rewriter gives a function that reads and sets 4,096 random keys of a cache that has n.
+func rewriter(n int) func() {
+	c, keys, values := newCache(1<<30, 0), make([]string, n), make([][]byte, MaxKeys)
+	value, at := []byte("[10,20,18]"), 0
+	for i := range keys {
+		keys[i] = fmt.Sprintf("%036d", i)
+		c.set(keys[i], value)
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(n, func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+	keys = strings.Fields(strings.Join(keys, " "))
+	return func() {
+		c.nextBatch(time.Time{})
+		c.getAll(keys[at:at+MaxKeys], values)
+		for _, key := range keys[at : at+MaxKeys] {
+			c.set(key, value)
+		}
+		at = (at + MaxKeys) % n
+	}
+}
+
+func TestRewritingCachedKeysDoesNotAllocate(t *testing.T) {
+	same(t, "the allocations", 0, testing.AllocsPerRun(3, rewriter(2*MaxKeys)))
+}
+
+func BenchmarkCache(b *testing.B) {
+	for rewrite := rewriter(256 * MaxKeys); b.Loop(); {
+		rewrite()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*MaxKeys), "ns/key")
+}

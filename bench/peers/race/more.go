@@ -11,7 +11,7 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-// A trial is one row of more's table.
+// A trial is one job on one topic.
 type trial struct {
 	title string
 	workload
@@ -71,11 +71,6 @@ func (r *rig) more(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, t := range trials {
-		if err := r.warm(ctx, t.workload); err != nil {
-			return fmt.Errorf("%s: %w", t.title, err)
-		}
-	}
 	fmt.Println("\n| Case | M records | Keys verified | M records/s | CPU ns | Redis's CPU ns | Peak MiB | First result, s | Redis's bytes an id |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, t := range trials {
@@ -97,6 +92,9 @@ func (r *rig) more(ctx context.Context) error {
 }
 
 func (r *rig) try(ctx context.Context, t trial) (result, error) {
+	if err := r.warm(ctx, t.workload); err != nil {
+		return result{}, err
+	}
 	addr := r.redis.Options().Addr
 	if t.delay > 0 {
 		proxy, err := delayReplies(addr, t.delay)

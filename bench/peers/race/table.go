@@ -71,13 +71,10 @@ func (r *rig) table(ctx context.Context) error {
 
 // heat lets the runners take turns, so that a slow spell of the machine falls on all of them.
 func (r *rig) heat(ctx context.Context, w workload, runners []runner) (heat, error) {
-	if err := r.warm(ctx, w); err != nil {
-		return heat{}, err
-	}
 	runs := make([][]result, len(runners))
 	for round := range r.rounds {
 		for i, who := range runners {
-			got, err := r.run(ctx, w, r.redis.Options().Addr, who.program, w.name)
+			got, err := r.try(ctx, trial{workload: w, command: []string{who.program, w.name}})
 			if err != nil {
 				return heat{}, fmt.Errorf("%s, %s: %w", w.name, who.name, err)
 			}
@@ -92,7 +89,7 @@ func (r *rig) heat(ctx context.Context, w workload, runners []runner) (heat, err
 	return h, nil
 }
 
-// warm reads the topic once, so that no runner pays for the disk or for the broker's compiler.
+// warm reads the topic, so that no runner pays for the disk or for the broker's compiler.
 func (r *rig) warm(ctx context.Context, w workload) error {
 	if _, err := r.prepare(ctx, w); err != nil {
 		return err
