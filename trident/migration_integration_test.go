@@ -59,7 +59,7 @@ func TestStormsValuesOnACluster(t *testing.T) {
 
 func TestAJobGoesOnFromStormsOffsets(t *testing.T) {
 	broker, rdb := testenv.KafkaAddr(t), redisAt(t, testenv.RedisAddr(t))
-	topic, lines := testenv.Topic(t, broker, 1), append(stormBatches[:2:2], "the dog sat")
+	topic, lines := testenv.Topic(t, broker, 1), []string{stormBatches[0], stormBatches[1], "the dog sat"}
 	testenv.Produce(t, broker, topic, lines...)
 	for _, layout := range stormLayouts {
 		for kind, txid := range map[states.Kind]int64{states.Opaque: 1, states.Transactional: 2, states.NonTransactional: 2} {

@@ -108,7 +108,8 @@ func (s *State) legacies(ctx context.Context) iter.Seq2[[]legacy, error] {
 
 func (s *State) convertPage(p page) (found []legacy, err error) {
 	for name, stored := range p.values {
-		old, ours := legacy{origin: name}, false
+		var ours bool
+		old := legacy{origin: name}
 		if old.name, ours, err = s.rename(name, p.shard); ours {
 			old.value, old.after, err = s.convert(stored)
 		}
