@@ -70,7 +70,7 @@ type Assignment struct {
 	Members map[string][]Lane
 }
 
-// A Message is the only field of a topic's spout.
+// Message is the only field of a topic's spout.
 const Message tuple.Field[[]byte] = "message"
 
 // MaxMessage is the size in bytes of the largest message that a topic carries.
