@@ -1,7 +1,7 @@
 # docs/testing.md says what each target needs.
 TAGS := integration,chaos
 
-.PHONY: test race integration chaos chaos-programs bench bench-more lint vet
+.PHONY: test race integration chaos chaos-programs bench bench-more bench-scaling lint vet
 
 test:
 	go test ./...
@@ -29,6 +29,9 @@ bench:
 
 bench-more:
 	@bench/run more
+
+bench-scaling:
+	@bench/run scaling
 
 lint:
 	golangci-lint run

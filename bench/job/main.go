@@ -1,5 +1,6 @@
 // Job runs one of the benchmark's workloads, on the public API with default settings. KAFKA, REDIS and TOPIC in the
-// environment name its servers and its input. If CPUPROFILE is set, it writes a profile of its first seconds there.
+// environment name its servers and its input, and GROUP, if set, a group to join. If CPUPROFILE is set, it writes a profile
+// of its first seconds there.
 //
 //	job words|ysb|users|ids|fetch
 package main
@@ -17,6 +18,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 	"github.com/gotrident/go-trident/trident"
 )
@@ -47,6 +49,9 @@ func run() error {
 	top := trident.NewTopology(name)
 	kafka := kafkaspout.Config{Brokers: strings.Split(broker, ","), Topics: []string{topic}}
 	build(top, top.NewStream("input", kafkaspout.Opaque(kafka, value)), rdb)
+	if group := os.Getenv("GROUP"); group != "" {
+		return top.Run(ctx, trident.WithGroup(kafkagroup.New(kafkagroup.Config{Brokers: kafka.Brokers, Name: group})))
+	}
 	return top.Run(ctx)
 }
 

@@ -83,8 +83,6 @@ func (d *division) describe(s *plan.Segment) ledger.Input {
 	return input
 }
 
-func (d *division) topicName(input string) string { return d.plan.Name + "." + input }
-
 func (d *division) segment(input string) *plan.Segment {
 	if at := inputIndex(d.inputs, input); at >= 0 {
 		return d.plan.Segments[at]

@@ -140,7 +140,7 @@ func (m *move) drainer(at ledger.Place, log states.Store) *Engine {
 // checkDrained fails if a lane has rows left to read.
 func (m *move) checkDrained(ctx context.Context, at ledger.Place, from spouts.Positions) error {
 	input := m.from.Inputs[at.Input]
-	spout := m.division.group.TopicOf(m.from.Group, m.division.topicName(input.Name)).Receive(at.Partition, true)
+	spout := m.division.group.TopicOf(m.from.Group, input.Name).Receive(at.Partition, true)
 	source, err := spout.Open(ctx, spouts.Span{From: from, Logger: m.cfg.Logger})
 	if err != nil {
 		return err

@@ -193,7 +193,7 @@ func (m *move) scatter(ctx context.Context, to *ledger.Layout, whole ledger.Stan
 		var starts []spouts.Positions
 		if input.Rows != "" {
 			var err error
-			if starts, err = m.division.group.Topic(m.division.topicName(input.Name)).Create(ctx, len(input.Partitions)); err != nil {
+			if starts, err = m.division.group.Topic(input.Name).Create(ctx, len(input.Partitions)); err != nil {
 				return err
 			}
 		}

@@ -35,12 +35,12 @@ func (d *division) share(at ledger.Place, segment *plan.Segment, draining bool) 
 	if input.Rows == "" {
 		s.only = input.Partitions[at.Partition]
 	} else {
-		s.spout = d.group.TopicOf(y.Group, d.topicName(input.Name)).Receive(at.Partition, draining)
+		s.spout = d.group.TopicOf(y.Group, input.Name).Receive(at.Partition, draining)
 		s.inlet, s.senders = d.wires[input.Name], sendersBefore(y, len(y.Inputs), input.Name)
 	}
 	for _, name := range input.Sends {
 		s.outlets[name] = outlet{
-			wire: d.wires[name], topic: d.group.TopicOf(y.Group, d.topicName(name)),
+			wire: d.wires[name], topic: d.group.TopicOf(y.Group, name),
 			lanes: len(y.Inputs[inputIndex(y.Inputs, name)].Partitions), sender: sendersBefore(y, at.Input, name) + at.Partition,
 		}
 	}
