@@ -25,7 +25,6 @@ func TestBrokenProgramsAreCaught(t *testing.T) {
 		r.start("-batch=100")
 		r.awaitProgress()
 	}
-	noUndo := patch{"internal/ledger/undo.go", "if entry.TxID != s.head.Undo.TxID {", "if true {"}
 	metering := func(r *rig) { startMetering(r) }
 	for _, c := range []struct {
 		name, program string
@@ -55,7 +54,7 @@ func TestBrokenProgramsAreCaught(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := &rig{t: t, random: rand.New(rand.NewPCG(*seed, 0)), program: c.patch.build(t, c.program), servers: c.site.start(t)}
+			r := &rig{t: t, random: rand.New(rand.NewPCG(*seed, 0)), program: c.patch.build(t, "../../examples/"+c.program), servers: c.site.start(t)}
 			c.start(r)
 			r.warmUp()
 			var err error
@@ -71,10 +70,12 @@ func TestBrokenProgramsAreCaught(t *testing.T) {
 	}
 }
 
+var noUndo = patch{"internal/ledger/undo.go", "if entry.TxID != s.head.Undo.TxID {", "if true {"}
+
 // A patch replaces text that stands once in a file of the module.
 type patch struct{ file, old, new string }
 
-func (p patch) build(t *testing.T, example string) string {
+func (p patch) build(t *testing.T, dir string) string {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -90,13 +91,13 @@ func (p patch) build(t *testing.T, example string) string {
 		if n := strings.Count(string(source), p.old); n != 1 {
 			t.Fatalf("the patch no longer applies: %s has %q %d times", p.file, p.old, n)
 		}
-		dir := t.TempDir()
-		patched, list := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json")
+		temp := t.TempDir()
+		patched, list := filepath.Join(temp, "patched.go"), filepath.Join(temp, "overlay.json")
 		overlay, err := json.Marshal(map[string]map[string]string{"Replace": {original: patched}})
 		must(err)
 		must(os.WriteFile(patched, []byte(strings.Replace(string(source), p.old, p.new, 1)), 0o600))
 		must(os.WriteFile(list, overlay, 0o600))
 		t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -overlay="+list)
 	}
-	return testenv.Build(t, "../../examples/"+example)
+	return testenv.Build(t, dir)
 }

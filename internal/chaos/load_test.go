@@ -27,13 +27,21 @@ type input struct {
 type load struct {
 	input
 	// sent is the number of records in each partition, with those that are on their way.
-	sent    atomic.Int64
+	sent atomic.Int64
+	// width is the topic's number of partitions. One that is added gets all the records that it has missed.
+	width   atomic.Int64
 	running sync.Mutex
+	written prefix
 	now     chan struct{}
 }
 
 func startLoad(t *testing.T, broker, topic string, in input) *load {
-	l, client := &load{input: in, now: make(chan struct{}, 1)}, kafkatest.Connect(t, []string{broker})
+	return startNarrowLoad(t, []string{broker}, topic, in, partitions)
+}
+
+func startNarrowLoad(t *testing.T, brokers []string, topic string, in input, width int64) *load {
+	l, client := &load{input: in, now: make(chan struct{}, 1)}, kafkatest.Connect(t, brokers)
+	l.width.Store(width)
 	var producer sync.WaitGroup
 	t.Cleanup(producer.Wait)
 	producer.Go(func() {
@@ -44,18 +52,21 @@ func startLoad(t *testing.T, broker, topic string, in input) *load {
 			case <-ticks:
 			case <-l.now:
 			}
-			l.send(t, ctx, client.Client, topic)
+			if now := l.width.Load(); now != width {
+				width, client = now, client.With() // The old one would refuse a partition that it has not heard of.
+			}
+			l.send(t, ctx, client.Client, topic, int(width))
 		}
 	})
 	return l
 }
 
-func (l *load) send(t *testing.T, ctx context.Context, client *kgo.Client, topic string) {
+func (l *load) send(t *testing.T, ctx context.Context, client *kgo.Client, topic string, width int) {
 	l.running.Lock()
 	defer l.running.Unlock()
 	end := l.sent.Add(l.burst)
-	for p := range partitions {
-		for offset := end - l.burst; offset < end; offset++ {
+	for p := range width {
+		for offset := l.written[p]; offset < end; offset++ {
 			record := &kgo.Record{Topic: topic, Partition: int32(p), Value: l.record(p, offset)}
 			client.Produce(ctx, record, func(record *kgo.Record, err error) {
 				if ctx.Err() == nil && (err != nil || record.Offset != offset) {
@@ -63,6 +74,7 @@ func (l *load) send(t *testing.T, ctx context.Context, client *kgo.Client, topic
 				}
 			})
 		}
+		l.written[p] = end
 	}
 	_ = client.Flush(ctx) // It fails only when the test ends.
 }
@@ -92,5 +104,5 @@ func (l *load) awaitMore(t *testing.T) {
 func (l *load) still(f func(all prefix)) {
 	l.running.Lock()
 	defer l.running.Unlock()
-	f(everywhere(l.sent.Load()))
+	f(l.written)
 }

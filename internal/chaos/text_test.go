@@ -31,7 +31,10 @@ type prefix [partitions]int64
 
 func everywhere(records int64) prefix { return prefix{records, records, records, records} }
 
-func newText(random *rand.Rand) *text {
+func newText(random *rand.Rand) *text { return newMarkedText(random, [partitions][]string{}) }
+
+// newMarkedText gives each partition's sentences more markers. They come last among the words.
+func newMarkedText(random *rand.Rand, more [partitions][]string) *text {
 	t := &text{places: map[string]*[partitions][]int32{}}
 	for p := range partitions {
 		t.words = append(t.words, fmt.Sprint("partition", p))
@@ -39,12 +42,13 @@ func newText(random *rand.Rand) *text {
 	for i := range vocabulary {
 		t.words = append(t.words, fmt.Sprint("w", i))
 	}
+	t.words = append(t.words, slices.Concat(more[:]...)...)
 	for _, word := range t.words {
 		t.places[word] = new([partitions][]int32)
 	}
 	for p := range partitions {
 		for i := range int32(sentencesEach) {
-			sentence := append([]string{t.words[p]}, t.sample(random, wordsEach)...)
+			sentence := slices.Concat([]string{t.words[p]}, more[p], t.sample(random, wordsEach))
 			for _, word := range sentence {
 				t.places[word][p] = append(t.places[word][p], i)
 			}

@@ -60,6 +60,14 @@ func (s *Server) Start() {
 	s.awaitAnswer()
 }
 
+// Launch is like [Server.Start], but does not wait. The check that it returns passes once the
+// server answers.
+func (s *Server) Launch() (answers func(context.Context) error) {
+	s.t.Helper()
+	s.launch()
+	return s.answers
+}
+
 // Kill ends the server as kill -9 does, and waits until it is gone. It does nothing if the server
 // is down.
 func (s *Server) Kill() {

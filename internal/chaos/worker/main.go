@@ -9,10 +9,14 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/segmentio/kafka-go"
 
+	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 	"github.com/gotrident/go-trident/states"
@@ -29,7 +33,7 @@ const (
 )
 
 var (
-	broker  = flag.String("kafka", "", "the broker's address")
+	broker  = flag.String("kafka", "", "the brokers' addresses, with commas between")
 	topic   = flag.String("topic", "", "the topic to count")
 	addrs   = flag.String("redis", "", "a server's address, or with commas those of a cluster's nodes or of the sentinels")
 	master  = flag.String("master", "", "the name that the sentinels know the primary by")
@@ -38,6 +42,10 @@ var (
 	pair    = flag.String("pair", "", "the kinds of spout and state, as SPOUT/STATE")
 	batch   = flag.Int("batch", 1<<20, "the most records in a batch")
 	cache   = flag.Bool("cache", true, "cache the states' values")
+	group   = flag.String("group", "", "the group to join")
+	lanes   = flag.Int("lanes", 0, "the group's lanes for each state, if not the default")
+	session = flag.Duration("session", 0, "the group's session timeout, if not the default")
+	tell    = flag.String("tell", "", "a UDP address that gets a datagram for each commit: the DRPC address, a space and the lane")
 )
 
 func main() {
@@ -49,10 +57,13 @@ func main() {
 }
 
 func run() error {
-	rdb, err := connect()
+	dial, err := dialer()
 	if err != nil {
 		return err
 	}
+	// go-redis's retries stay on, as a user would leave them.
+	rdb := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: strings.Split(*addrs, ","), MasterName: *master, Dialer: dial})
+	input := kafkaspout.Config{Brokers: strings.Split(*broker, ","), Topics: []string{*topic}, Transport: &kafka.Transport{Dial: dial}}
 	spoutKind, stateKind, _ := strings.Cut(*pair, "/")
 	spout := kafkaspout.Opaque[string]
 	if spoutKind == "transactional" {
@@ -67,7 +78,7 @@ func run() error {
 	}
 
 	top := trident.NewTopology("chaos")
-	words := top.NewStream("sentences", spout(kafkaspout.Config{Brokers: []string{*broker}, Topics: []string{*topic}}, sentence)).
+	words := top.NewStream("sentences", spout(input, sentence)).
 		Each(ops.Split(sentence, word))
 	counts := words.GroupBy(word).PersistAggregate(state("counts"), ops.Count(count))
 	sums := words.Each(ops.Map(word, length, func(w string) int64 { return int64(len(w)) })).
@@ -77,23 +88,35 @@ func run() error {
 		StateQuery(counts, ops.MapGet(word, count)).
 		StateQuery(sums, ops.MapGet(word, letters)).
 		Project(word, count, letters)
-	return top.Run(context.Background(), trident.WithDRPC(*serve), trident.WithBatchSize(*batch))
+
+	options := []trident.Option{trident.WithDRPC(*serve), trident.WithBatchSize(*batch)}
+	if *group != "" {
+		options = append(options, trident.WithGroup(kafkagroup.New(kafkagroup.Config{
+			Brokers: input.Brokers, Transport: input.Transport, Name: *group, Lanes: *lanes, SessionTimeout: *session,
+		})))
+	}
+	if *tell != "" {
+		listener, err := net.Dial("udp", *tell)
+		if err != nil {
+			return fmt.Errorf("-tell: %w", err)
+		}
+		options = append(options, trident.WithHooks(trident.Hooks{Committed: func(b trident.Batch) { fmt.Fprint(listener, *serve+" "+b.Lane) }}))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	return top.Run(ctx, options...)
 }
 
-// connect leaves go-redis's retries on, as a user would. Sentinels and clusters name their servers themselves, so only
-// a dialer can put a proxy in between.
-func connect() (redis.UniversalClient, error) {
+// Sentinels, clusters and brokers name their servers themselves, so only a dialer can put a proxy in between.
+func dialer() (func(ctx context.Context, network, addr string) (net.Conn, error), error) {
 	var proxyOf map[string]string
 	if err := json.Unmarshal([]byte(*proxies), &proxyOf); err != nil {
 		return nil, fmt.Errorf("-proxies: %w", err)
 	}
-	return redis.NewUniversalClient(&redis.UniversalOptions{
-		Addrs: strings.Split(*addrs, ","), MasterName: *master,
-		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			if proxy, found := proxyOf[addr]; found {
-				addr = proxy
-			}
-			return new(net.Dialer).DialContext(ctx, network, addr)
-		},
-	}), nil
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if proxy, found := proxyOf[addr]; found {
+			addr = proxy
+		}
+		return new(net.Dialer).DialContext(ctx, network, addr)
+	}, nil
 }
