@@ -1,7 +1,7 @@
 // Metering adds up each customer's usage by calendar month, in exact decimals. It counts an event once however often it
 // is sent, and keeps bad and late ones, to be listed and fed back. With no flags it runs on a sample.
 //
-//	metering -kafka ADDR -topic NAME -redis ADDR [-feed-back NUMBER]
+//	metering -kafka ADDR -topic NAME -redis ADDR [-group NAME] [-feed-back NUMBER]
 //	metering -redis ADDR -list
 package main
 
@@ -21,6 +21,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/redisstate"
@@ -30,9 +31,9 @@ import (
 
 type flags struct {
 	meter
-	kafka, topic, redis, drpc string
-	batch                     int
-	list                      bool
+	kafka, topic, redis, drpc, group string
+	batch                            int
+	list                             bool
 }
 
 func main() {
@@ -41,6 +42,7 @@ func main() {
 	flag.StringVar(&f.topic, "topic", "usage", "the `NAME` of the topic of events")
 	flag.StringVar(&f.redis, "redis", "127.0.0.1:6379", "Redis, as `HOST:PORT` or a redis:// URL")
 	flag.StringVar(&f.drpc, "drpc", drpc.DefaultAddr, "the `ADDR` to serve DRPC on")
+	flag.StringVar(&f.group, "group", "", "the `NAME` of a group whose copies divide the work; without it the job runs alone, and ends any group that it was in")
 	flag.IntVar(&f.batch, "batch", 100_000, "the most `EVENTS` in a batch")
 	flag.StringVar(&f.zone, "zone", defaults.zone, "the time `ZONE` of the months")
 	flag.DurationVar(&f.lateness, "lateness", defaults.lateness, "how far an event may lie behind the newest")
@@ -62,6 +64,9 @@ func main() {
 }
 
 func run(ctx context.Context, out io.Writer, f flags) error {
+	if f.kafka == "" && f.group != "" {
+		return errors.New("-group needs -kafka: the sample runs alone")
+	}
 	if f.kafka == "" && !f.list {
 		return runSample(ctx, out, f.meter)
 	}
@@ -75,8 +80,10 @@ func run(ctx context.Context, out io.Writer, f flags) error {
 		_, err := printLetters(ctx, out, store, 0)
 		return err
 	}
-	events := kafkaspout.Opaque(kafkaspout.Config{Brokers: strings.Split(f.kafka, ","), Topics: []string{f.topic}}, raw)
-	job, err := f.build(events, store, trident.WithDRPC(f.drpc), trident.WithBatchSize(f.batch))
+	brokers := strings.Split(f.kafka, ",")
+	events := kafkaspout.Opaque(kafkaspout.Config{Brokers: brokers, Topics: []string{f.topic}}, raw)
+	group := kafkagroup.New(kafkagroup.Config{Brokers: brokers, Name: f.group})
+	job, err := f.build(events, store, trident.WithDRPC(f.drpc), trident.WithBatchSize(f.batch), trident.WithGroup(group))
 	if err != nil {
 		return err
 	}

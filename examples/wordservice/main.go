@@ -1,8 +1,8 @@
 // Wordservice counts the words of a Kafka topic into the Redis keys counts:<word>, and serves the DRPC function
 // "words", which adds up the counts of its argument's words. It may be killed at any moment. On -http it serves a
-// status page at /, and /metrics, /drpc/, /healthz and /readyz.
+// status page at /, and /metrics, /drpc/, /healthz and /readyz. Copies with the same -group divide the work.
 //
-//	wordservice -kafka ADDR -topic NAME -redis ADDR -drpc ADDR -http ADDR [-state opaque|transactional|non-transactional]
+//	wordservice -kafka ADDR -topic NAME -redis ADDR -drpc ADDR -http ADDR [-group NAME] [-state opaque|transactional|non-transactional]
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
@@ -33,7 +34,7 @@ const (
 	count    trident.Field[int64]  = "count"
 )
 
-type flags struct{ kafka, topic, redis, drpc, http, state string }
+type flags struct{ kafka, topic, redis, drpc, http, group, state string }
 
 func main() {
 	var f flags
@@ -42,6 +43,7 @@ func main() {
 	flag.StringVar(&f.redis, "redis", "127.0.0.1:6379", "Redis, as `HOST:PORT` or a redis:// URL")
 	flag.StringVar(&f.drpc, "drpc", drpc.DefaultAddr, "the `ADDR` to serve DRPC on")
 	flag.StringVar(&f.http, "http", "127.0.0.1:3774", "the `ADDR` to serve the status page, /metrics, /drpc/, /healthz and /readyz on")
+	flag.StringVar(&f.group, "group", "", "the `NAME` of a group whose copies divide the work; without it the job runs alone, and ends any group that it was in")
 	flag.StringVar(&f.state, "state", "opaque", "the `KIND` of state: opaque, transactional or non-transactional")
 	flag.Parse()
 	if flag.NArg() > 0 {
@@ -63,7 +65,8 @@ func run(ctx context.Context, f flags) error {
 		return err
 	}
 	defer rdb.Close()
-	spout, state, err := pair(f.state, kafkaspout.Config{Brokers: strings.Split(f.kafka, ","), Topics: []string{f.topic}}, rdb)
+	brokers := strings.Split(f.kafka, ",")
+	spout, state, err := pair(f.state, kafkaspout.Config{Brokers: brokers, Topics: []string{f.topic}}, rdb)
 	if err != nil {
 		return err
 	}
@@ -80,7 +83,8 @@ func run(ctx context.Context, f flags) error {
 		Each(ops.FilterNull(count)).
 		Aggregate(ops.Sum(count, "sum"))
 
-	job, err := top.Build(trident.WithDRPC(f.drpc))
+	group := kafkagroup.New(kafkagroup.Config{Brokers: brokers, Name: f.group})
+	job, err := top.Build(trident.WithDRPC(f.drpc), trident.WithGroup(group))
 	if err != nil {
 		return err
 	}

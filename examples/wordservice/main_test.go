@@ -52,6 +52,7 @@ func TestFlags(t *testing.T) {
 		{"Redis URL with a bad port", []string{"-redis", "redis://:hunter2@127.0.0.1:port"}, 1, "-redis: invalid port"},
 		{"no topic", []string{"-topic", ""}, 1, "topic"},
 		{"no broker", []string{"-kafka", ""}, 1, "broker"},
+		{"a group with a space", []string{"-group", "my group"}, 1, `Name is "my group"`},
 		{"HTTP port taken", []string{"-http", busy}, 1, "-http: listen tcp " + busy},
 		{"DRPC port taken", []string{"-drpc", busy}, 1, busy},
 	} {

@@ -45,7 +45,7 @@ func (s *service) start() {
 	s.t.Helper()
 	f := s.flags
 	s.Program = testenv.StartProgram(s.t, []string{asProgram + "=1"}, self(s.t),
-		"-kafka", f.kafka, "-topic", f.topic, "-redis", f.redis, "-drpc", f.drpc, "-http", f.http, "-state", f.state)
+		"-kafka", f.kafka, "-topic", f.topic, "-redis", f.redis, "-drpc", f.drpc, "-http", f.http, "-state", f.state, "-group", f.group)
 }
 
 func (s *service) produce(sentences ...string) {

@@ -28,7 +28,7 @@ func jobStories() []story {
 		{"job through faults", jobThroughFaults},
 		{"job that is replaced", jobReplaced},
 		{"job that is overtaken as it starts", jobOvertaken},
-		{"job that gains output", jobGainsOutput},
+		{"job that gains output and loses it", jobGainsOutput},
 		{"job that does not fit", jobThatDoesNotFit},
 		{"jobs that share an output", jobsShareOutput},
 		{"job with a record too large", jobRecordTooLarge},
@@ -285,20 +285,21 @@ func jobOvertaken(t *testing.T, w *world) {
 	j.expectOutput()
 }
 
+// The batch log moves to Kafka with the output, and back without it.
 func jobGainsOutput(t *testing.T, w *world) {
-	j := newTally(w)
-	running := start(t, j.topology(nil, j.state()))
-	j.feed()
-	j.awaitCounts(running, j.state())
+	j, out := newTally(w), kafkastate.New(w.config())
+	count := func(r *run) { j.feed(); j.awaitCounts(r, j.state()); must(t, r.stop()) }
+	count(start(t, j.topology(nil, j.state())))
+	silent := len(j.lines)
+	count(start(t, j.topology(out, j.state())))
+	published := slices.Clone(j.lines[silent:])
 
-	err := start(t, j.topology(kafkastate.New(w.config()), j.state())).wait()
-	wantError(t, err, trident.ErrIncompatible, "has its batch log in redis", "publishes to kafka", "cannot be moved")
-	j.feed()
-	j.awaitCounts(running, j.state())
-	must(t, running.stop())
-	same(t, "the running job's failures", 0, running.failures.Load())
-	w.expect(j.out, outPartitions)
-	w.CreateTopic(w.log, 1) // It fails if the refused job made it.
+	wantError(t, start(t, j.topology(nil, j.state())).wait(), trident.ErrIncompatible, "has its batch log in kafka", "WithFormerOutput")
+	count(start(t, j.topology(nil, j.state()), trident.WithFormerOutput(out)))
+	w.expect(j.out, outPartitions, published...)
+
+	w.DeleteTopic(w.log) // The job no longer needs it.
+	count(start(t, j.topology(nil, j.state())))
 }
 
 func jobThatDoesNotFit(t *testing.T, w *world) {
