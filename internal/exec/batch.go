@@ -26,6 +26,7 @@ type batch struct {
 	sightings            []*sighting
 	timeIsFixed          bool // a replay has taken its clocks from its first try
 	watermark            time.Time
+	pulse                *ledger.Pulse // for the other lanes, once it has committed
 
 	begun     bool
 	partial   bool  // it is a replay, and some stream has no part in one

@@ -216,14 +216,15 @@ const sendTimeEvery = time.Second
 // nextTick says how long to wait before asking again whether a batch with no input has work: a window to close, keys
 // to expire, or a watermark to send. That is 0 if it has now, and negative if only input can give it any. No batch may be open before it.
 func (t *term) nextTick() time.Duration {
-	event := t.withWatermark(t.clocks.event)
-	if event.Ended != t.clocks.event.Ended {
-		return 0
-	}
+	event, pulse := t.withWatermark(t.clocks.event)
 	var waits []time.Duration
 	lane := t.program.lane
-	if lane != nil && lane.pulses != nil {
+	if pulse != nil {
+		lane.pulses.rests(lane.String(), *pulse)
 		waits = append(waits, watchEvery)
+	}
+	if event.Ended != t.clocks.event.Ended {
+		return 0
 	}
 	for _, n := range t.program.all(plan.Send) {
 		switch {

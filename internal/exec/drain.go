@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (m *move) closeGroup(ctx context.Context) (whole ledger.Standing, err error
 		}
 	}
 	whole = m.from.Gather(lanes)
-	clocks, err := clocksOfAll(slices.Concat(lanes...))
+	clocks, err := clocksOfAll(m.from, lanes)
 	if len(clocks) > 0 {
 		whole.Streams[ledger.Clocks] = clocks
 	}
@@ -87,7 +88,10 @@ func (m *move) closeLane(ctx context.Context, at ledger.Place) (ledger.Standing,
 	case drainer != nil:
 		err = errors.Join((&runner{Engine: drainer, ledger: l}).run(ctx), ctx.Err())
 	default:
-		err = m.checkDrained(ctx, at, resume.Positions[input.Name])
+		if err = m.checkDrained(ctx, at, resume.Positions[input.Name]); err != nil {
+			_, overtaken := l.TakeOver(ctx) // Another process may have taken the rows meanwhile.
+			err = cmp.Or(overtaken, err)
+		}
 	}
 	if err != nil {
 		return ledger.Standing{}, err

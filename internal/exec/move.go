@@ -167,7 +167,8 @@ func (m *move) locate(ctx context.Context, at ledger.Place) (states.Store, error
 		return nil, fmt.Errorf("%w: job %q has its batch log in %s, where it no longer publishes: name that output with trident.WithFormerOutput",
 			ledger.ErrIncompatible, m.name, input.Log)
 	}
-	for _, outbox := range outboxes[1:] {
+	// Several may have the same logs. The sinks' comes first, since only through that can a lane's last rows be published.
+	for _, outbox := range outboxes {
 		if there, err := at.HasLog(ctx, outbox); there || err != nil {
 			return outbox, err
 		}

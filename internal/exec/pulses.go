@@ -21,21 +21,50 @@ type pulses struct {
 	own, stored map[string]ledger.Pulse
 }
 
-// exchange takes a lane's pulse, and yields those of all the others. One that is not known holds time back.
-func (p *pulses) exchange(lane string, own ledger.Pulse, other func(ledger.Pulse)) {
+// others yields the pulses of all lanes but one.
+func (p *pulses) others(lane string, yield func(ledger.Pulse)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.own[lane] = own
 	for _, name := range p.lanes {
-		pulse, known := p.own[name]
-		if !known {
-			pulse, known = p.stored[name]
+		if name != lane {
+			yield(p.of(name))
 		}
-		if !known {
-			pulse.Mark = math.MinInt64
-		}
-		other(pulse)
 	}
+}
+
+// of gives one that holds time back for a lane that is not known.
+func (p *pulses) of(lane string) ledger.Pulse {
+	if pulse, known := p.own[lane]; known {
+		return pulse
+	}
+	if pulse, known := p.stored[lane]; known {
+		return pulse
+	}
+	return ledger.Pulse{Mark: math.MinInt64}
+}
+
+func (p *pulses) change(lane string, edit func(*ledger.Pulse)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pulse := p.of(lane)
+	edit(&pulse)
+	p.own[lane] = pulse
+}
+
+// rests takes the pulse of a lane with no open batch.
+func (p *pulses) rests(lane string, own ledger.Pulse) {
+	p.change(lane, func(pulse *ledger.Pulse) { *pulse = own })
+}
+
+// works takes that of an open batch, which can only hold the others back. If they followed it and it failed, they would
+// be ahead of records that are still to be read, and a move would make those late.
+func (p *pulses) works(lane string, own ledger.Pulse) {
+	p.change(lane, func(pulse *ledger.Pulse) { pulse.Idle = pulse.Idle && own.Idle })
+}
+
+// committed takes that of a batch that has. A later one may have ended the lane's idleness.
+func (p *pulses) committed(lane string, own ledger.Pulse) {
+	p.change(lane, func(pulse *ledger.Pulse) { pulse.Mark, pulse.Ended = own.Mark, own.Ended })
 }
 
 // leave follows the end of a lane in this copy.

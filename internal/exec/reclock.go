@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/gotrident/go-trident/internal/ledger"
@@ -29,10 +30,10 @@ func clocksOfLane(whole spouts.Positions, stream, partition string) (spouts.Posi
 
 // clocksOfAll joins the clocks of a group's lanes. Each takes the latest of its values, so that no window which a lane
 // has closed is open again.
-func clocksOfAll(lanes []ledger.Standing) (spouts.Positions, error) {
+func clocksOfAll(y *ledger.Layout, lanes [][]ledger.Standing) (spouts.Positions, error) {
 	all := spouts.Positions{}
 	var errs []error
-	for _, lane := range lanes {
+	for _, lane := range slices.Concat(lanes...) {
 		own := lane.Streams[ledger.Clocks]
 		for name := range own {
 			switch {
@@ -49,7 +50,32 @@ func clocksOfAll(lanes []ledger.Standing) (spouts.Positions, error) {
 			}
 		}
 	}
+	if all[eventName] != nil {
+		var event eventClock
+		errs = append(errs, loadClock(all, eventName, &event))
+		event.Watermark = watermarkOfAll(y, lanes)
+		all[eventName] = mustJSON(event)
+	}
 	return all, errors.Join(errs...)
+}
+
+// watermarkOfAll is the latest of the lanes that have states, or the earliest of the streams' lanes if that is later. One
+// of the latter runs ahead of another that it takes for idle, and the records of that one must not become late.
+func watermarkOfAll(y *ledger.Layout, lanes [][]ledger.Standing) int64 {
+	applied, read := int64(math.MinInt64), int64(never)
+	for i, input := range y.Inputs {
+		for _, lane := range lanes[i] {
+			event := eventClock{Watermark: math.MinInt64}
+			_ = loadClock(lane.Streams[ledger.Clocks], eventName, &event) // The join has checked it.
+			if len(input.States) > 0 {
+				applied = max(applied, event.Watermark)
+			}
+			if input.Rows == "" {
+				read = min(read, event.Watermark)
+			}
+		}
+	}
+	return max(applied, read)
 }
 
 func joinClock[T any](all, own spouts.Positions, name string, join func(a, b T) T) error {
@@ -63,8 +89,9 @@ func joinClock[T any](all, own spouts.Positions, name string, join func(a, b T) 
 	return err
 }
 
+// join leaves the watermark out.
 func (c eventClock) join(other eventClock) eventClock {
-	joined := eventClock{Watermark: max(c.Watermark, other.Watermark), Ended: c.Ended || other.Ended, Streams: map[string]map[string]progress{}}
+	joined := eventClock{Ended: c.Ended || other.Ended, Streams: map[string]map[string]progress{}}
 	for _, streams := range []map[string]map[string]progress{c.Streams, other.Streams} {
 		for stream, partitions := range streams {
 			if joined.Streams[stream] == nil {

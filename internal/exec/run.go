@@ -21,6 +21,9 @@ type runner struct {
 	history history
 	bad     badRecords
 	term    *term // nil between terms
+	// lost is what a lane has found missing. It counts only if the lane has not changed hands, since the next owner's
+	// commits let a topic drop messages.
+	lost error
 	// grace fires when a stop has waited long enough. It is nil until the job is asked to stop.
 	grace <-chan time.Time
 }
@@ -115,6 +118,9 @@ func (r *runner) await(ctx context.Context) (commit.Event, bool) {
 		if event.Kind == commit.Committed {
 			r.noteCommit(r.term.batches[event.TxID])
 		}
+		if r.program.lane != nil && errors.Is(event.Fault.Err, ledger.ErrDataLost) {
+			r.lost, event.Fault.Remedy = event.Fault.Err, commit.Wait // The next take-over tells.
+		}
 		return event, true
 	}
 }
@@ -125,6 +131,9 @@ func (r *runner) noteCommit(b *batch) {
 	r.term.retire(b)
 	r.history.forget(b.txid)
 	r.advance(b.txid, b.positions)
+	if lane := r.program.lane; b.pulse != nil {
+		lane.pulses.committed(lane.String(), *b.pulse)
+	}
 	r.watch.committed()
 }
 
@@ -139,8 +148,12 @@ func (r *runner) takeOver(ctx context.Context, action commit.Action) commit.Even
 	case <-time.After(action.Delay):
 	}
 	resume, err := r.tryTakeOver(ctx)
+	if err == nil && resume.Unbroken {
+		err = r.lost
+	}
 	var c *clocks
 	if err == nil {
+		r.lost = nil
 		c, err = loadClocks(r.program, resume.Positions[ledger.Clocks])
 	}
 	switch {

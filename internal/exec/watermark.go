@@ -86,11 +86,14 @@ func (t *term) advanceEventTime(b *batch) {
 		}
 		c.Streams[name][s.partition], s.stream.busy[s.partition] = s.progress, now
 	}
-	t.clocks.event = t.withWatermark(c)
+	if t.clocks.event, b.pulse = t.withWatermark(c); b.pulse != nil {
+		t.program.lane.pulses.works(t.program.lane.String(), *b.pulse)
+	}
 }
 
-// withWatermark moves the watermark as far as the slowest partition that is not idle, or if all are, the fastest.
-func (t *term) withWatermark(c eventClock) eventClock {
+// withWatermark moves the watermark as far as the slowest partition that is not idle, or if all are, the fastest. In a
+// lane that has a pulse, it gives that too.
+func (t *term) withWatermark(c eventClock) (_ eventClock, own *ledger.Pulse) {
 	slowest, fastest, ended, timed := int64(never), int64(math.MinInt64), true, false
 	for _, s := range t.streams {
 		if s.timing == nil {
@@ -113,15 +116,15 @@ func (t *term) withWatermark(c eventClock) eventClock {
 		}
 	}
 	if lane := t.program.lane; lane != nil && lane.pulses != nil {
-		own := ledger.Pulse{Mark: min(slowest, fastest), Idle: slowest == never, Ended: ended}
-		lane.pulses.exchange(lane.String(), own, func(p ledger.Pulse) {
+		own = &ledger.Pulse{Mark: min(slowest, fastest), Idle: slowest == never, Ended: ended}
+		lane.pulses.others(lane.String(), func(p ledger.Pulse) {
 			if fastest, ended = max(fastest, p.Mark), ended && p.Ended; !p.Idle {
 				slowest = min(slowest, p.Mark)
 			}
 		})
 	}
 	c.Watermark, c.Ended = max(c.Watermark, min(slowest, fastest)), c.Ended || timed && ended
-	return c
+	return c, own
 }
 
 // freshFor is how long a partition counts as read to its end after its source last saw that.
