@@ -20,7 +20,7 @@ import (
 
 var (
 	groupFaults = flag.Int("group-faults", 30, "about how many faults TestGroup makes")
-	handOvers   = flag.Int("hand-overs", 5, "how many hand-overs of each kind TestGroup times")
+	handOvers   = flag.Int("hand-overs", 5, "how many hand-overs after kill -9 TestGroup times, beside four times as many clean ones")
 )
 
 const (
@@ -168,20 +168,21 @@ func (f *farm) timeHandOvers(t *testing.T, program string) {
 	g := f.startFleet(t, *seed, program, defaultLanes, partitions, "-pair", "opaque/opaque")
 	table := "\n| Hand-over after | Times | Median, s | Longest, s |\n|---|--:|--:|--:|\n"
 	for _, way := range []struct {
-		name string
-		end  func(*testenv.Program)
-	}{{"clean stop", (*testenv.Program).Terminate}, {"kill -9", (*testenv.Program).Kill}} {
+		name  string
+		end   func(*testenv.Program)
+		times int
+	}{{"clean stop", (*testenv.Program).Terminate, 4 * *handOvers}, {"kill -9", (*testenv.Program).Kill, *handOvers}} {
 		var times []time.Duration
-		for i := range *handOvers {
+		for i := range way.times {
 			s := g.seats[i%copies]
 			m, start := s.copy.Swap(nil), time.Now()
 			way.end(m.Program)
 			g.await("the lanes to commit elsewhere", func() bool { return len(g.commits.lanesOf(m, time.Time{})) == 0 })
 			times = append(times, time.Since(start))
+			t.Logf("%s at %s: %v", way.name, start.Format("15:04:05.000"), times[i])
 			g.start(s)
 			g.awaitCalm()
 		}
-		t.Log(way.name, times)
 		if slices.Sort(times); len(times) > 0 {
 			table += fmt.Sprintf("| %s | %d | %.1f | %.1f |\n", way.name, len(times), times[len(times)/2].Seconds(), slices.Max(times).Seconds())
 		}

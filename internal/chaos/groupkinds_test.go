@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -44,7 +45,7 @@ var groupKinds = []*groupKind{
 	{"cut off from Kafka briefly", aCopy, 18, false, func(b *blow) { b.cutOff(b.toKafka) }},
 	{"cut off from Redis until a rebalance", aCopy, 6, true, func(b *blow) { b.cutOff(b.toRedis) }},
 	{"cut off from Redis briefly", aCopy, 18, false, func(b *blow) { b.cutOff(b.toRedis) }},
-	{"Kafka reply lost", aCopy, 39, false, func(b *blow) { b.aim(b.toKafka, b.transaction(), 0).LoseReply() }},
+	{"Kafka reply lost", aCopy, 39, false, loseKafkaReplyOfCopy},
 	{"Redis reply lost", aCopy, 39, false, func(b *blow) { b.aim(b.toRedis, writesKeys, 0).LoseReply() }},
 	{"broker restarted", theBrokers, 6, false, restartOneBroker},
 	{"broker paused", theBrokers, 3, false, func(b *blow) { b.pauseServer(b.kafka.Brokers) }},
@@ -88,7 +89,15 @@ func writesKeys(request []byte) bool {
 
 // transaction matches one of the later steps of a Kafka transaction.
 func (b *blow) transaction() func([]byte) bool {
-	key := []kmsg.Key{kmsg.Produce, kmsg.EndTxn}[b.random.IntN(2)]
+	return requestTo([]kmsg.Key{kmsg.Produce, kmsg.EndTxn}[b.random.IntN(2)])
+}
+
+// sends reports whether the copy has a lane of the topic. Only those have transactions.
+func (b *blow) sends() bool {
+	return slices.ContainsFunc(b.lanes(), func(lane string) bool { return strings.HasPrefix(lane, "sentences/") })
+}
+
+func requestTo(key kmsg.Key) func([]byte) bool {
 	return func(request []byte) bool {
 		return len(request) > 6 && kmsg.Key(binary.BigEndian.Uint16(request[4:])) == key
 	}
@@ -128,10 +137,20 @@ func (b *blow) aimAtCommit() *testenv.Gate {
 	if b.kind.ousts {
 		b.until("the copy to have a lane", func() bool { return len(b.commits.lanesOf(b.copy.Load(), b.began)) > 0 })
 	}
-	if b.oneIn(2) {
+	if b.sends() && b.oneIn(2) {
 		return b.aim(b.toKafka, b.transaction(), aimWait)
 	}
 	return b.aim(b.toRedis, writesKeys, aimWait)
+}
+
+func loseKafkaReplyOfCopy(b *blow) {
+	if b.sends() {
+		if b.aim(b.toKafka, b.transaction(), aimWait).LoseReply(); b.inCommit {
+			return
+		}
+	}
+	b.aim(b.toKafka, requestTo([]kmsg.Key{kmsg.Fetch, kmsg.Heartbeat}[b.random.IntN(2)]), 0).LoseReply()
+	b.inCommit = false
 }
 
 // last is the length of a fault that a copy outlives.

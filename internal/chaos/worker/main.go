@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"log"
 	"net"
 	"os"
 	"os/signal"
@@ -50,6 +51,7 @@ var (
 
 func main() {
 	flag.Parse()
+	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "worker:", err)
 		os.Exit(1)
