@@ -23,7 +23,7 @@ func TestGoesOnAsAGroupAndComesBack(t *testing.T) {
 	t.Parallel()
 	alone, group, random := newService(t, "opaque"), testenv.Name(t), rand.New(rand.NewPCG(1, 1))
 	admin := kafkatest.Connect(t, []string{alone.broker})
-	t.Cleanup(func() { admin.DeleteTopic(group + ".wordservice.to-counts") })
+	t.Cleanup(func() { admin.DeleteTopic(group + ".to-counts") })
 	feed := func() { alone.produce(manyWords(random)[:300]...) }
 	exact := func(s *service, when string) {
 		t.Helper()
@@ -46,14 +46,17 @@ func TestGoesOnAsAGroupAndComesBack(t *testing.T) {
 	}
 	first.awaitAnswerFromAllLanes()
 	second.awaitAnswerFromAllLanes()
+	awaitShares(4+8, first, second)
 
 	feed()
 	first.stop()
 	exact(second, "after a copy has stopped")
+	awaitShares(4+8, second)
 
 	admin.GrowTopic(alone.flags.topic, 6)
 	exact(second, "with more partitions")
 	second.awaitAnswerFromAllLanes()
+	awaitShares(6+8, second)
 
 	feed()
 	alone.start()

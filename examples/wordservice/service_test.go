@@ -122,21 +122,26 @@ func (s *service) awaitHealth(status int, says string) {
 func (s *service) awaitPage(path string, status int, says string) {
 	s.t.Helper()
 	s.Await(path, func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.flags.http+path, nil)
-		if err != nil {
-			return err
-		}
-		reply, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer reply.Body.Close()
-		body, err := io.ReadAll(reply.Body)
-		if err == nil && (reply.StatusCode != status || !strings.Contains(string(body), says)) {
-			return fmt.Errorf("it says %d %.2000q, want %d with %q", reply.StatusCode, body, status, says)
+		got, body, err := s.get(ctx, path)
+		if err == nil && (got != status || !strings.Contains(body, says)) {
+			return fmt.Errorf("it says %d %.2000q, want %d with %q", got, body, status, says)
 		}
 		return err
 	})
+}
+
+func (s *service) get(ctx context.Context, path string) (status int, _ string, _ error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.flags.http+path, nil)
+	if err != nil {
+		return 0, "", err
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	return reply.StatusCode, string(body), err
 }
 
 func (s *service) stop() {

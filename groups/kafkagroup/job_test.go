@@ -57,7 +57,7 @@ func newVisitJob(t *testing.T) *visitJob {
 	}
 	t.Cleanup(func() {
 		rdb.Close()
-		for _, topic := range []string{"", ".visits.to-seen", ".visits.to-minutes"} {
+		for _, topic := range []string{"", ".to-seen", ".to-minutes"} {
 			j.DeleteTopic(j.name + topic)
 		}
 	})
