@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -23,7 +24,12 @@ import (
 	"github.com/gotrident/go-trident/internal/testenv"
 )
 
-const copies = 3
+const (
+	copies    = 3
+	pollEvery = 20 * time.Millisecond
+	// hangAfter bounds a wait for one step, never one for a backlog, so a slow machine is not taken for a hang.
+	hangAfter = 2 * time.Minute
+)
 
 // A farm is three brokers and a Redis Cluster, on which one group runs after another.
 type farm struct {
@@ -135,15 +141,28 @@ func (g *fleet) start(s *seat, flags ...string) {
 // await fails the test if a copy ends first. A wrong answer ends the wait.
 func (g *fleet) await(what string, done func() bool) {
 	g.t.Helper()
-	testenv.Await(g.t, what, func(context.Context) error {
+	for began, ticks := time.Now(), time.Tick(pollEvery); g.wrong.Load() == nil && !done(); <-ticks {
 		for _, s := range g.seats {
 			g.requireAlive(s)
 		}
-		if g.wrong.Load() != nil || done() {
-			return nil
+		if time.Since(began) > hangAfter {
+			g.hung(what)
 		}
-		return fmt.Errorf("the last answer showed %v of %d records, and the lanes' last commits are %v", g.seen.Load(), g.load.sent.Load(), g.commits)
-	})
+	}
+}
+
+// hung fails the test, with all that tells which lanes hang and where.
+func (g *fleet) hung(what string) {
+	g.t.Helper()
+	g.t.Errorf("waited %v for %s; the last answer showed %v of %d records, and the lanes' last commits are %v",
+		hangAfter, what, g.seen.Load(), g.load.sent.Load(), g.commits)
+	for _, s := range g.seats {
+		if m := s.copy.Swap(nil); m != nil && !m.Ended() {
+			said := m.Output()
+			g.t.Logf("the copy %s ends with:\n%s\n%s", m.name, said[max(0, len(said)-4000):], m.Quit())
+		}
+	}
+	g.t.FailNow()
 }
 
 func (g *fleet) requireAlive(s *seat) {
@@ -201,7 +220,9 @@ func (g *fleet) keepQuerying() {
 func (g *fleet) verify() (err error) {
 	g.t.Helper()
 	g.load.still(func(all prefix) {
-		g.await("every lane to count all", func() bool { return g.seen.Load().reaches(all) })
+		for seen := *g.seen.Load(); g.wrong.Load() == nil && !seen.reaches(all); seen = *g.seen.Load() {
+			g.await("a lane that is behind to count more", func() bool { return !maps.EqualFunc(seen, *g.seen.Load(), slices.Equal) })
+		}
 		if wrong := g.wrong.Load(); wrong != nil {
 			err = *wrong
 		} else if err = checkStored(g.t.Context(), g.clients, g.text.text, all, "counts", "letters"); !errors.Is(err, errWrong) {
@@ -216,6 +237,8 @@ type commits struct {
 	addr string
 	mu   sync.Mutex
 	last map[string]commit
+	// gap is the longest time between two commits of a lane. It shows a hang that a later fault has cured.
+	gap time.Duration
 }
 
 type commit struct {
@@ -239,6 +262,9 @@ func listenForCommits(t *testing.T) *commits {
 			}
 			if by, lane, _ := strings.Cut(string(datagram[:n]), " "); lane != "" {
 				c.mu.Lock()
+				if before, found := c.last[lane]; found {
+					c.gap = max(c.gap, time.Since(before.at))
+				}
 				c.last[lane] = commit{by, time.Now()}
 				c.mu.Unlock()
 			}
@@ -257,6 +283,14 @@ func (c *commits) lanesOf(m *member, since time.Time) (lanes []string) {
 		}
 	}
 	return lanes
+}
+
+// takeGap gives the longest gap since it was last called.
+func (c *commits) takeGap() (gap time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	gap, c.gap = c.gap, 0
+	return gap
 }
 
 func (c *commits) String() string {

@@ -31,7 +31,6 @@ const (
 	// Few lanes and a short session let the faults come faster.
 	faultLanes   = 4
 	faultSession = 2 * time.Second
-	blowPatience = 3 * time.Minute
 )
 
 func TestGroup(t *testing.T) {
@@ -64,7 +63,7 @@ func (f *farm) playFaults(t *testing.T, program string) {
 	var blows []*blow
 	var checks, queries, records int64
 	for i, deck := range dealGroup(*groupFaults, random) {
-		pair, seed := []string{"opaque/opaque", "transactional/opaque"}[i%2], random.Uint64()
+		pair, seed := pairs[i%len(pairs)], random.Uint64()
 		passed := t.Run(fmt.Sprintf("%d-%s", i+1, strings.ReplaceAll(pair, "/", "-")), func(t *testing.T) {
 			g := f.startForFaults(t, seed, program, pair, firstWidth)
 			for wave := range slices.Chunk(deck, waveSize) {
@@ -73,7 +72,8 @@ func (f *farm) playFaults(t *testing.T, program string) {
 				ended := time.Now()
 				g.must(g.verify())
 				blows, checks = append(blows, struck...), checks+1
-				t.Logf("%d faults in %v, and every key was right %v later", len(wave), ended.Sub(began).Round(time.Second), time.Since(ended).Round(time.Second/10))
+				t.Logf("%d faults in %v, and every key was right %v later; no lane went more than %v without a commit",
+					len(wave), ended.Sub(began).Round(time.Second), time.Since(ended).Round(time.Second/10), g.commits.takeGap().Round(time.Second/10))
 			}
 			g.awaitCalm() // Every copy is back.
 			g.must(g.verify())
@@ -96,7 +96,7 @@ func (g *fleet) play(deck []*groupKind) (struck []*blow) {
 	}
 	var active []running
 	deck = slices.Clone(deck)
-	for ticks := time.Tick(20 * time.Millisecond); len(deck)+len(active) > 0 && g.wrong.Load() == nil; <-ticks {
+	for ticks := time.Tick(pollEvery); len(deck)+len(active) > 0 && g.wrong.Load() == nil; <-ticks {
 		free, busy := slices.Clone(g.seats[:]), map[target]bool{}
 		for _, b := range active {
 			free, busy[b.kind.target] = slices.DeleteFunc(free, func(s *seat) bool { return s == b.seat }), true
@@ -120,8 +120,8 @@ func (g *fleet) play(deck []*groupKind) (struck []*blow) {
 		active = slices.DeleteFunc(active, func(b running) bool {
 			what, more := b.next()
 			b.overlaps, b.took = b.overlaps || several, time.Since(b.began)
-			if more && b.took > blowPatience {
-				g.t.Fatalf("the fault %q has waited too long for %s; the lanes' last commits are %v", b.kind.name, what, g.commits)
+			if more && b.took > hangAfter {
+				g.hung(fmt.Sprintf("%s, in the fault %q", what, b.kind.name))
 			}
 			return !more
 		})

@@ -22,5 +22,6 @@ func startProcess(*exec.Cmd) (*process, error) {
 
 func (*process) kill()            {}
 func (*process) terminate() error { return errors.ErrUnsupported }
+func (*process) quit() error      { return errors.ErrUnsupported }
 func (*process) pause() error     { return errors.ErrUnsupported }
 func (*process) resume() error    { return errors.ErrUnsupported }

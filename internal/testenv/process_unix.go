@@ -54,11 +54,15 @@ func (p *process) kill() {
 	<-p.exited
 }
 
-func (p *process) terminate() error {
+func (p *process) terminate() error { return p.wakeWith(syscall.SIGTERM) }
+
+func (p *process) quit() error { return p.wakeWith(syscall.SIGQUIT) }
+
+func (p *process) wakeWith(signal syscall.Signal) error {
 	if err := p.resume(); err != nil {
 		return err
 	}
-	return p.cmd.Process.Signal(syscall.SIGTERM)
+	return p.cmd.Process.Signal(signal)
 }
 
 func (p *process) pause() error {

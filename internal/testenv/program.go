@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cenkalti/backoff/v5"
 )
 
 // Program is one run of a program under test. It is killed when its test ends, and the end of its
-// output is shown if the test failed.
+// output is shown if the test failed. The flag -artifacts keeps all of it.
 type Program struct {
 	t       testing.TB
 	name    string
@@ -39,7 +40,7 @@ func Build(t testing.TB, dir string) string {
 // temporary files. Each of env is "KEY=value".
 func StartProgram(t testing.TB, env []string, path string, args ...string) *Program {
 	t.Helper()
-	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	output, err := os.CreateTemp(t.ArtifactDir(), filepath.Base(path)+time.Now().Format("-150405.000-*.log"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,6 +136,16 @@ func (p *Program) Kill() {
 func (p *Program) Terminate() {
 	p.t.Helper()
 	p.signal("terminating", (*process).terminate)
+}
+
+// Quit ends a Go program with SIGQUIT, and returns the stacks of its goroutines.
+func (p *Program) Quit() (stacks string) {
+	p.t.Helper()
+	before := len(p.Output())
+	p.signal("quitting", (*process).quit)
+	p.Wait()
+	p.killed = true
+	return p.Output()[before:]
 }
 
 // Pause freezes the program.
