@@ -1,7 +1,7 @@
 # docs/testing.md says what each target needs.
 TAGS := integration,chaos
 
-.PHONY: test race integration chaos chaos-programs bench bench-more bench-scaling lint vet
+.PHONY: test race integration chaos chaos-alone chaos-programs chaos-group chaos-others bench bench-more bench-scaling lint vet
 
 test:
 	go test ./...
@@ -15,13 +15,23 @@ integration:
 
 FAULTS ?= 1000
 PROGRAM_FAULTS ?= 100
+GROUP_FAULTS ?= 300
 SEED ?= 1
-CHAOS = scripts/with-servers go test -count=1 -tags chaos -timeout 90m -v ./internal/chaos -seed=$(SEED) -program-faults=$(PROGRAM_FAULTS)
-chaos:
-	$(CHAOS) -faults=$(FAULTS)
+CHAOS = go test -count=1 -tags chaos -timeout 90m
+chaos: chaos-alone chaos-programs chaos-group chaos-others
+
+chaos-alone:
+	scripts/with-servers $(CHAOS) -v ./internal/chaos -seed=$(SEED) -faults=$(FAULTS) -skip '^Test(Programs|BrokenProgramsAreCaught|Group)$$'
 
 chaos-programs:
-	$(CHAOS) -run '^TestPrograms$$'
+	scripts/with-servers $(CHAOS) -v ./internal/chaos -seed=$(SEED) -program-faults=$(PROGRAM_FAULTS) -run '^Test(Programs|BrokenProgramsAreCaught)$$'
+
+chaos-group:
+	$(CHAOS) -v ./internal/chaos -seed=$(SEED) -group-faults=$(GROUP_FAULTS) -run '^TestGroup$$'
+
+# The packages are found by their tags, so that a new one cannot be left out.
+chaos-others:
+	scripts/with-servers $(CHAOS) -p 1 $$(grep -rlE --include='*_test.go' '^//go:build (.*[ (])?chaos' . | xargs -n 1 dirname | sort -u | grep -vx ./internal/chaos)
 
 # docs/performance.md has their variables.
 bench:
