@@ -1,8 +1,8 @@
 package trident
 
 import (
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )

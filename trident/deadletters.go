@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 )
 
 // The fields of the stream of dead letters.
@@ -40,6 +40,6 @@ func (t *Topology) DeadLetters(maxShare float64) *Stream {
 
 func (t *Topology) tolerate(at string, share float64) {
 	if t.graph.BadShare = share; !(share > 0 && share <= 1) {
-		t.err = errors.Join(t.err, &plan.Mistake{Site: at, Err: fmt.Errorf("the share of bad records is %v: give more than 0 and at most 1, such as 0.01", share)})
+		t.err = errors.Join(t.err, &Mistake{Site: at, Err: fmt.Errorf("the share of bad records is %v: give more than 0 and at most 1, such as 0.01", share)})
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/trident"
 )

@@ -4,6 +4,7 @@ import (
 	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/exec"
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/report"
 )
 
 // Run does not retry an error with one of these in its chain.
@@ -21,5 +22,8 @@ var (
 	ErrOtherPlan = groups.ErrOtherPlan
 )
 
+// A Mistake is something wrong with a topology or its options, and the file and line of the call at fault.
+type Mistake = report.Mistake
+
 // An OperatorError is the failure of one step of a topology. It names the step, and the record or the key at fault.
-type OperatorError = exec.OperatorError
+type OperatorError = report.OperatorError

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -50,7 +49,7 @@ func ExampleTopology_Build() {
 	top.NewStream("lines", spouts.Fixed(line)).Each(ops.Split("lines", word))
 
 	_, err := top.Build()
-	if mistake, ok := errors.AsType[*plan.Mistake](err); ok {
+	if mistake, ok := errors.AsType[*trident.Mistake](err); ok {
 		fmt.Println(mistake.Err) // mistake.Site is the file and line.
 	}
 	// Output: Split reads the field "lines", but the stream has only (line string): use one of those, or add it with Each

@@ -1,6 +1,6 @@
 package trident
 
-import "github.com/gotrident/go-trident/plan"
+import "github.com/gotrident/go-trident/internal/plan"
 
 // WithRules switches off the planner's other rules.
 func WithRules(rules plan.Rules) Option { return func(s *settings) { s.rules = rules } }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gotrident/go-trident/groups"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gotrident/go-trident/internal/memgroup"
 	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/trident"
 )
@@ -137,7 +138,7 @@ func (s *site) wantCounts(when string) {
 // lanesOf lists those that a copy runs.
 func lanesOf(t *testing.T, job *trident.Job) (own []string) {
 	for _, lane := range job.Status(t.Context()).Lanes {
-		if lane.State == trident.LaneUp {
+		if lane.State == report.LaneUp {
 			own = append(own, lane.Name)
 		}
 	}

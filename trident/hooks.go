@@ -1,16 +1,16 @@
 package trident
 
-import "github.com/gotrident/go-trident/internal/exec"
+import "github.com/gotrident/go-trident/report"
 
 // Hooks are told what a job does. Any may be nil. All but Queried are called one at a time, and hold the job up while
 // they run.
-type Hooks = exec.Hooks
+type Hooks = report.Hooks
 
 // A Batch describes a batch that has committed.
-type Batch = exec.Batch
+type Batch = report.Batch
 
 // A Query describes a DRPC call that has been answered.
-type Query = exec.Query
+type Query = report.Query
 
 // WithHooks adds hooks, which are called after those of earlier options.
 func WithHooks(hooks Hooks) Option { return func(s *settings) { s.Hooks = append(s.Hooks, hooks) } }

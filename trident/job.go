@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/gotrident/go-trident/internal/exec"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 )
 
 // A Job is a topology that has been checked and planned. It is safe for concurrent use, and is a [drpc.Handler].
@@ -15,7 +15,7 @@ type Job struct {
 	settings settings
 }
 
-// Build checks and plans the topology, with no I/O. Its error has every mistake, each a [*plan.Mistake] with the file
+// Build checks and plans the topology, with no I/O. Its error has every mistake, each a [*Mistake] with the file
 // and line of the call. Later calls on the topology do not change the job.
 func (t *Topology) Build(options ...Option) (*Job, error) {
 	s, graph := newSettings(options), t.graph

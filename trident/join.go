@@ -3,8 +3,8 @@ package trident
 import (
 	"slices"
 
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

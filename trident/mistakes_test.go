@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -30,12 +29,12 @@ func codeAt(t *testing.T, site string) string {
 	return strings.TrimSpace(strings.Split(string(source), "\n")[number-1])
 }
 
-func mistakesIn(err error) (all []*plan.Mistake) {
+func mistakesIn(err error) (all []*trident.Mistake) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
 			all = append(all, mistakesIn(part)...)
 		}
-	} else if mistake, ok := errors.AsType[*plan.Mistake](err); ok {
+	} else if mistake, ok := errors.AsType[*trident.Mistake](err); ok {
 		all = append(all, mistake)
 	}
 	return all

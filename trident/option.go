@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/internal/exec"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/states"
 )
 

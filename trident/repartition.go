@@ -3,7 +3,7 @@ package trident
 import (
 	"fmt"
 
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -57,7 +58,7 @@ func TestStatusCountsEachCommitOnce(t *testing.T) {
 			equal(t, "keys read", 4, all.CacheHits+all.CacheMisses)
 			equal(t, "commits timed", 3, all.CommitTime.Count)
 			equal(t, "errors", "retried: the connection was cut", s.Errors[0].Kind+": "+s.Errors[0].Text)
-			equal(t, "lanes", []trident.LaneStatus{{State: trident.LaneStopped, Since: s.At, TxID: 3, CommittedAt: s.At}}, s.Lanes)
+			equal(t, "lanes", []report.LaneStatus{{State: report.LaneStopped, Since: s.At, TxID: 3, CommittedAt: s.At}}, s.Lanes)
 		})
 	}
 }
@@ -82,9 +83,9 @@ func TestStatusOfAJobThatIsStuck(t *testing.T) {
 		waiting.Store(3)
 		s := statusAtRest(t, job)
 		must(t, s.Unhealthy)
-		equal(t, "lanes", []trident.LaneStatus{{
-			State: trident.LaneUp, Since: begun, InFlight: []trident.OpenBatch{{TxID: 1, Begun: begun, Committing: true}, {TxID: 2, Begun: begun}},
-			Lag: []trident.Lag{{Stream: "lines", Partitions: map[string]int64{"p": 3}}},
+		equal(t, "lanes", []report.LaneStatus{{
+			State: report.LaneUp, Since: begun, InFlight: []report.OpenBatch{{TxID: 1, Begun: begun, Committing: true}, {TxID: 2, Begun: begun}},
+			Lag: []report.Lag{{Stream: "lines", Partitions: map[string]int64{"p": 3}}},
 		}}, s.Lanes)
 		equal(t, "the position asked about, which is the committed one", nil, position)
 		waiting.Store(8)
@@ -92,10 +93,10 @@ func TestStatusOfAJobThatIsStuck(t *testing.T) {
 
 		time.Sleep(10 * time.Second)
 		s = statusAtRest(t, job)
-		equal(t, "state", trident.LaneStuck, s.Lanes[0].State)
+		equal(t, "state", report.LaneStuck, s.Lanes[0].State)
 		failsWith(t, s.Unhealthy, "the job is stuck: batch 1 has been in flight for 1m10s")
 		must(t, s.Unready)
-		equal(t, "history", []trident.Period{
+		equal(t, "history", []report.Period{
 			{Start: begun.Add(60 * time.Second), Lag: 3}, {Start: begun.Add(65 * time.Second), Lag: -1}, {Start: begun.Add(70 * time.Second), Lag: 8},
 		}, s.History)
 
@@ -183,7 +184,7 @@ func TestALaneRetriesUntilItHasGotPastItsFailure(t *testing.T) {
 		time.Sleep(time.Minute)
 		s := statusAtRest(t, job)
 		isError(t, s.Unhealthy, spouts.ErrUnavailable)
-		equal(t, "state", trident.LaneRetrying, s.Lanes[0].State)
+		equal(t, "state", report.LaneRetrying, s.Lanes[0].State)
 		equal(t, "since", begun, s.Lanes[0].Since)
 		equal(t, "kinds of error", 1, len(s.Errors))
 		equal(t, "repeats", s.Totals.Failures, s.Errors[0].Count)

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/states"
 )
 

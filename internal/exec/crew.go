@@ -10,7 +10,7 @@ import (
 
 	grp "github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 )
 
 // A crew is the lanes that one member runs. It is used from the member's goroutine.

@@ -13,7 +13,7 @@ import (
 
 	grp "github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"

@@ -14,7 +14,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	grp "github.com/gotrident/go-trident/groups"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -28,7 +29,7 @@ type Config struct {
 	Retries    int
 	Grace      time.Duration
 	Logger     *slog.Logger
-	Hooks      []Hooks
+	Hooks      []report.Hooks
 	// FormerOutput, if not nil, may have the job's log, from when it published there.
 	FormerOutput states.Outbox
 	// Group may be nil. Otherwise Divided is the plan for it, which has no segments if the topology cannot run in one.

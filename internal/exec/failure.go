@@ -9,37 +9,17 @@ import (
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 )
 
-// An OperatorError is the failure of one step of a topology.
-type OperatorError struct {
-	// Operator is the step as Explain shows it.
-	Operator string
-	// Site is the call that added the step, as file:line.
-	Site string
-	// Place is where the record at fault lies in its source, such as "orders.json:12", or else the key at fault. It is
-	// empty if neither is known.
-	Place string
-	Err   error
-}
-
-func (e *OperatorError) Error() string {
-	if e.Place == "" {
-		return fmt.Sprintf("%s (%s): %v", e.Operator, e.Site, e.Err)
-	}
-	return fmt.Sprintf("%s (%s), at %s: %v", e.Operator, e.Site, e.Place, e.Err)
-}
-
-func (e *OperatorError) Unwrap() error { return e.Err }
-
 // failed blames the node, unless a step after it has been blamed.
 func (n *node) failed(place string, err error) error {
-	if _, blamed := errors.AsType[*OperatorError](err); blamed || err == nil {
+	if _, blamed := errors.AsType[*report.OperatorError](err); blamed || err == nil {
 		return err
 	}
-	return &OperatorError{Operator: n.String(), Site: n.Site, Place: place, Err: err}
+	return &report.OperatorError{Operator: n.String(), Site: n.Site, Place: place, Err: err}
 }
 
 // catch, when deferred, turns a panic into an error.
@@ -72,7 +52,7 @@ func faultOf(err error) commit.Fault {
 	case is(states.ErrUnavailable, states.ErrConflict, spouts.ErrUnavailable):
 		fault.Remedy = commit.Wait
 	}
-	if step, ok := errors.AsType[*OperatorError](err); ok {
+	if step, ok := errors.AsType[*report.OperatorError](err); ok {
 		fault.Culprit = step.Place
 	}
 	return fault

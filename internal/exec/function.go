@@ -1,8 +1,8 @@
 package exec
 
 import (
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

@@ -2,69 +2,30 @@ package exec
 
 import (
 	"sync"
-	"time"
+
+	"github.com/gotrident/go-trident/report"
 )
-
-// Hooks are told what a job does. Any may be nil. All but Queried are called one at a time, and hold the job up while
-// they run.
-type Hooks struct {
-	// Resumed is called after each take-over of a log, with its last committed txid.
-	Resumed func(txid int64)
-	// Committed is called after a batch has committed. If the store's reply was lost, that is just before the next Resumed.
-	Committed func(Batch)
-	// Failed is called with each error that the job will try to recover from.
-	Failed func(error)
-	// Queried is called after each DRPC call, on its goroutine, and so at the same time as itself and the other hooks.
-	Queried func(Query)
-}
-
-// A Batch describes a batch that has committed.
-type Batch struct {
-	// Lane is empty in a job that runs alone. Each lane has txids of its own.
-	Lane string
-	TxID int64
-	// Records is the number of records that the spouts emitted.
-	Records int64
-	// Late is the number that EventTime found late, and Bad the number that were skipped or became dead letters.
-	Late, Bad int64
-	// Watermark is that of event time after the batch. It is zero until there is one.
-	Watermark time.Time
-	// Replay says that the batch had been begun before.
-	Replay bool
-	// CommitTime runs from the start of the ordered phase until the job knew that the log had the batch.
-	CommitTime time.Duration
-	// CacheHits and CacheMisses count the keys that the batch read from the states' caches, and from their stores.
-	CacheHits, CacheMisses int64
-}
-
-// A Query describes a DRPC call that has been answered.
-type Query struct {
-	// Function is empty if the job has none of the name that the caller gave.
-	Function string
-	Time     time.Duration
-	Err      error
-}
 
 // A hookSet calls the hooks of all lanes.
 type hookSet struct {
 	mu  sync.Mutex
-	all []Hooks
+	all []report.Hooks
 }
 
 func (s *hookSet) resumed(txid int64) {
-	callHooks(s, txid, func(h Hooks) func(int64) { return h.Resumed })
+	callHooks(s, txid, func(h report.Hooks) func(int64) { return h.Resumed })
 }
 
-func (s *hookSet) committed(b Batch) {
-	callHooks(s, b, func(h Hooks) func(Batch) { return h.Committed })
+func (s *hookSet) committed(b report.Batch) {
+	callHooks(s, b, func(h report.Hooks) func(report.Batch) { return h.Committed })
 }
 
 func (s *hookSet) failed(err error) {
-	callHooks(s, err, func(h Hooks) func(error) { return h.Failed })
+	callHooks(s, err, func(h report.Hooks) func(error) { return h.Failed })
 }
 
 // queried takes no lock: a query must not wait for a batch's hook, which may itself make one.
-func (s *hookSet) queried(q Query) {
+func (s *hookSet) queried(q report.Query) {
 	for _, h := range s.all {
 		if h.Queried != nil {
 			h.Queried(q)
@@ -72,7 +33,7 @@ func (s *hookSet) queried(q Query) {
 	}
 }
 
-func callHooks[T any](s *hookSet, arg T, pick func(Hooks) func(T)) {
+func callHooks[T any](s *hookSet, arg T, pick func(report.Hooks) func(T)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range s.all {

@@ -8,8 +8,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/internal/rowcodec"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
@@ -71,7 +72,7 @@ func newWire(p *plan.Plan, send *plan.Node) (*wire, error) {
 		return states.Map{}.Codec(field.Type)
 	})
 	if err != nil {
-		return nil, &plan.Mistake{Site: send.Site, Err: fmt.Errorf("in a group this step's rows go through a topic, which cannot carry %w", err)}
+		return nil, &report.Mistake{Site: send.Site, Err: fmt.Errorf("in a group this step's rows go through a topic, which cannot carry %w", err)}
 	}
 	w := &wire{Codec: codec, traced: send.Records && len(p.Starts(plan.DeadLetters)) > 0}
 	w.rows = fmt.Sprintf("(%v) by %v", codec, send.Fields.Names())

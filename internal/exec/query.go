@@ -11,7 +11,7 @@ import (
 
 	"github.com/gotrident/go-trident/drpc"
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

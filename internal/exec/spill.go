@@ -1,7 +1,7 @@
 package exec
 
 import (
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/tuple"
 )
 

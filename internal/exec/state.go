@@ -4,8 +4,8 @@ import (
 	"reflect"
 
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )

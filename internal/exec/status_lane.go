@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
+	"github.com/gotrident/go-trident/report"
 )
 
 // A laneWatch is what one runner reports to.
@@ -16,7 +17,7 @@ type laneWatch struct {
 	only    string
 	sources []*node
 
-	status    LaneStatus
+	status    report.LaneStatus
 	positions ledger.Streams // as committed, or nil before the first take-over
 	resumedAt time.Time      // zero between terms
 	ordered   time.Time      // when the batch at work began its ordered phase
@@ -26,7 +27,7 @@ type laneWatch struct {
 
 // A tally is what a batch adds to the status.
 type tally struct {
-	Batch
+	report.Batch
 	positions ledger.Streams
 	rows      map[*plan.Node]int64
 	firstBad  error
@@ -35,7 +36,7 @@ type tally struct {
 // open begins the watch of a lane, in place of any earlier one of that name. The lane reads the sources, and of them
 // only one partition unless that is empty.
 func (m *monitor) open(name, only string, sources []*node) *laneWatch {
-	w := &laneWatch{monitor: m, only: only, sources: sources, status: LaneStatus{Name: name, State: Starting, Since: time.Now()}}
+	w := &laneWatch{monitor: m, only: only, sources: sources, status: report.LaneStatus{Name: name, State: report.LaneStarting, Since: time.Now()}}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.lanes[name] = w
@@ -46,14 +47,14 @@ func (m *monitor) open(name, only string, sources []*node) *laneWatch {
 func (w *laneWatch) close(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.enter(Stopped, err)
+	w.enter(report.LaneStopped, err)
 	if w.status.InFlight, w.written = nil, nil; err != nil {
 		w.totals.Failures++
 		w.note("fatal", w.status.Name, err)
 	}
 }
 
-func (w *laneWatch) enter(state LaneState, err error) {
+func (w *laneWatch) enter(state report.LaneState, err error) {
 	if w.status.Err = err; w.status.State != state {
 		w.status.State, w.status.Since = state, time.Now()
 	}
@@ -63,8 +64,8 @@ func (w *laneWatch) enter(state LaneState, err error) {
 const settleTime = 2 * time.Second
 
 func (w *laneWatch) settle() {
-	if w.status.State == Retrying && len(w.status.InFlight) == 0 && !w.resumedAt.IsZero() && time.Since(w.resumedAt) >= settleTime {
-		w.enter(Up, nil)
+	if w.status.State == report.LaneRetrying && len(w.status.InFlight) == 0 && !w.resumedAt.IsZero() && time.Since(w.resumedAt) >= settleTime {
+		w.enter(report.LaneUp, nil)
 	}
 }
 
@@ -72,7 +73,7 @@ func (w *laneWatch) settle() {
 func (w *laneWatch) failed(err error) {
 	w.mu.Lock()
 	w.settle()
-	w.enter(Retrying, err)
+	w.enter(report.LaneRetrying, err)
 	w.status.InFlight, w.resumedAt = nil, time.Time{}
 	w.totals.Failures++
 	w.note("retried", w.status.Name, err)
@@ -86,8 +87,8 @@ func (w *laneWatch) resumed(at ledger.Resume, committedAt time.Time, c *clocks) 
 		w.committed()
 	}
 	w.mu.Lock()
-	if w.status.State == Starting {
-		w.enter(Up, nil)
+	if w.status.State == report.LaneStarting {
+		w.enter(report.LaneUp, nil)
 	}
 	w.written, w.positions, w.resumedAt, w.started = nil, ledger.Streams{}, time.Now(), true
 	maps.Copy(w.positions, at.Positions)
@@ -100,7 +101,7 @@ func (w *laneWatch) resumed(at ledger.Resume, committedAt time.Time, c *clocks) 
 }
 
 func (w *laneWatch) begun(b *batch) {
-	open := OpenBatch{TxID: b.txid, Begun: time.Now(), Replay: b.memory.attempt.Number > 0 || b.open != nil}
+	open := report.OpenBatch{TxID: b.txid, Begun: time.Now(), Replay: b.memory.attempt.Number > 0 || b.open != nil}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.settle()
@@ -120,7 +121,7 @@ func (w *laneWatch) ordering() {
 func (w *laneWatch) writing(b *batch, p *program, l *ledger.Ledger) {
 	m := b.memory
 	t := &tally{
-		Batch:     Batch{TxID: b.txid, Records: b.records.Load(), Late: m.late.Load(), Bad: m.bad.Load(), Watermark: b.watermark},
+		Batch:     report.Batch{TxID: b.txid, Records: b.records.Load(), Late: m.late.Load(), Bad: m.bad.Load(), Watermark: b.watermark},
 		positions: b.positions, rows: countRows(b, p), firstBad: m.firstBad,
 	}
 	if p.has(plan.Receive) {
@@ -159,10 +160,10 @@ func (w *laneWatch) committed() {
 	w.mu.Lock()
 	t, s := w.written, &w.status
 	t.CommitTime = time.Since(w.ordered)
-	w.enter(Up, nil)
+	w.enter(report.LaneUp, nil)
 	w.written, w.positions = nil, t.positions
 	s.TxID, s.CommittedAt, s.Watermark = t.TxID, time.Now(), t.Watermark
-	s.InFlight = slices.DeleteFunc(s.InFlight, func(b OpenBatch) bool { return b.TxID <= t.TxID })
+	s.InFlight = slices.DeleteFunc(s.InFlight, func(b report.OpenBatch) bool { return b.TxID <= t.TxID })
 	w.add(t)
 	w.mu.Unlock()
 	w.hooks.committed(t.Batch)
@@ -173,7 +174,7 @@ func (m *monitor) add(t *tally) {
 	all := &m.totals
 	all.Batches, all.Records, all.Late, all.Bad = all.Batches+1, all.Records+t.Records, all.Late+t.Late, all.Bad+t.Bad
 	all.CacheHits, all.CacheMisses = all.CacheHits+t.CacheHits, all.CacheMisses+t.CacheMisses
-	all.CommitTime.add(t.CommitTime)
+	all.CommitTime.Add(t.CommitTime)
 	m.past.at(time.Now()).Records += t.Records
 	for n, rows := range t.rows {
 		if all.Rows[m.numbers[n]] += rows; n.Op == plan.Source {

@@ -7,7 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
+	"github.com/gotrident/go-trident/report"
 )
 
 // A monitor gathers what an engine's lanes and queries report, and calls the hooks. It has no goroutine of its own.
@@ -22,18 +23,18 @@ type monitor struct {
 	lanes     map[string]*laneWatch
 	started   bool   // a lane has taken over, or the group has assigned
 	self      string // the member's name, in a group
-	members   []Member
-	functions map[string]*FunctionStatus
+	members   []report.Member
+	functions map[string]*report.FunctionStatus
 	past      past
-	totals    Totals
-	incidents []Incident
+	totals    report.Totals
+	incidents []report.Incident
 }
 
-func newMonitor(p *plan.Plan, hooks []Hooks) *monitor {
+func newMonitor(p *plan.Plan, hooks []report.Hooks) *monitor {
 	m := &monitor{
 		topology: p.Name, numbers: map[*plan.Node]int{}, hooks: hookSet{all: hooks}, lanes: map[string]*laneWatch{},
-		prober: newProber(p), functions: map[string]*FunctionStatus{"": {}},
-		totals: Totals{Streams: map[string]int64{}, Rows: map[int]int64{}},
+		prober: newProber(p), functions: map[string]*report.FunctionStatus{"": {}},
+		totals: report.Totals{Streams: map[string]int64{}, Rows: map[int]int64{}},
 	}
 	for _, stage := range p.Stages {
 		for _, n := range stage.Nodes {
@@ -41,7 +42,7 @@ func newMonitor(p *plan.Plan, hooks []Hooks) *monitor {
 			case plan.Source:
 				m.streams, m.totals.Streams[n.Name] = true, 0
 			case plan.Request:
-				m.functions[n.Name] = &FunctionStatus{Name: n.Name}
+				m.functions[n.Name] = &report.FunctionStatus{Name: n.Name}
 			}
 		}
 	}
@@ -51,11 +52,11 @@ func newMonitor(p *plan.Plan, hooks []Hooks) *monitor {
 // setMembers gives the names of each member's lanes, and which member this copy is. With no members, this copy is in a
 // group but has no assignment.
 func (m *monitor) setMembers(self string, lanes map[string][]string) {
-	var members []Member
+	var members []report.Member
 	for name, own := range lanes {
-		members = append(members, Member{Name: name, Self: name == self, Lanes: slices.Sorted(slices.Values(own))})
+		members = append(members, report.Member{Name: name, Self: name == self, Lanes: slices.Sorted(slices.Values(own))})
 	}
-	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(members, func(a, b report.Member) int { return strings.Compare(a.Name, b.Name) })
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.self, m.members, m.started = self, members, m.started || len(members) > 0
@@ -85,18 +86,18 @@ const (
 
 // note needs the lock.
 func (m *monitor) note(kind, lane string, err error) {
-	next := Incident{At: time.Now(), Count: 1, Kind: kind, Lane: lane, Text: err.Error()}
+	next := report.Incident{At: time.Now(), Count: 1, Kind: kind, Lane: lane, Text: err.Error()}
 	if len(next.Text) > maxIncidentText {
 		next.Text = strings.ToValidUTF8(next.Text[:maxIncidentText], "") + "…"
 	}
-	same := func(i Incident) bool { return i.Kind == kind && i.Lane == lane && i.Text == next.Text }
+	same := func(i report.Incident) bool { return i.Kind == kind && i.Lane == lane && i.Text == next.Text }
 	if at := slices.IndexFunc(m.incidents, same); at >= 0 {
 		next.Count += m.incidents[at].Count
 		m.incidents = slices.Delete(m.incidents, at, at+1)
 	}
 	m.incidents = slices.Insert(m.incidents, 0, next)
 	kept := 0
-	m.incidents = slices.DeleteFunc(m.incidents, func(i Incident) bool {
+	m.incidents = slices.DeleteFunc(m.incidents, func(i report.Incident) bool {
 		if i.Kind == kind {
 			kept++
 		}
@@ -118,11 +119,11 @@ func (m *monitor) queried(function string, took time.Duration, err error) {
 	if f == nil {
 		f = m.functions[""] // Callers must not be able to make up labels for metrics.
 	}
-	if f.Time.add(took); err != nil {
+	if f.Time.Add(took); err != nil {
 		if f.Failed++; f.Name != "" {
 			m.note("query", "", err)
 		}
 	}
 	m.mu.Unlock()
-	m.hooks.queried(Query{Function: f.Name, Time: took, Err: err})
+	m.hooks.queried(report.Query{Function: f.Name, Time: took, Err: err})
 }

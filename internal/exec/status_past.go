@@ -3,6 +3,8 @@ package exec
 import (
 	"slices"
 	"time"
+
+	"github.com/gotrident/go-trident/report"
 )
 
 const (
@@ -11,10 +13,10 @@ const (
 )
 
 // past is a job's latest periods, with no gap. It moves on only when it is used, and so needs no timer.
-type past []Period
+type past []report.Period
 
 // at gives the period of now.
-func (p *past) at(now time.Time) *Period {
+func (p *past) at(now time.Time) *report.Period {
 	start, all := now.Truncate(periodLength), *p
 	next := start
 	if len(all) > 0 {
@@ -24,7 +26,7 @@ func (p *past) at(now time.Time) *Period {
 		}
 	}
 	for ; !next.After(start); next = next.Add(periodLength) {
-		all = append(all, Period{Start: next, Lag: -1})
+		all = append(all, report.Period{Start: next, Lag: -1})
 	}
 	*p = slices.Delete(all, 0, max(0, len(all)-periodsKept))
 	return &(*p)[len(*p)-1]

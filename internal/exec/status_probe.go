@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 )
@@ -33,7 +34,7 @@ type prober struct {
 type probe struct {
 	at     time.Time
 	stores error
-	lags   map[*laneWatch][]Lag
+	lags   map[*laneWatch][]report.Lag
 }
 
 // A place is how far a lane has committed.
@@ -86,7 +87,7 @@ func (p *prober) ask(ctx context.Context, places []place) probe {
 	}
 	calls.Wait()
 
-	found := probe{at: time.Now(), stores: errors.Join(errs...), lags: map[*laneWatch][]Lag{}}
+	found := probe{at: time.Now(), stores: errors.Join(errs...), lags: map[*laneWatch][]report.Lag{}}
 	for _, at := range places {
 		found.lags[at.lane] = nil
 	}
@@ -163,12 +164,12 @@ func questionsOf(places []place) (questions []*question) {
 }
 
 // answer gives the lag of one partition, or of all if only is empty.
-func (q *question) answer(only string) Lag {
+func (q *question) answer(only string) report.Lag {
 	if only == "" {
-		return Lag{Stream: q.stream, Partitions: q.lag, Err: q.err}
+		return report.Lag{Stream: q.stream, Partitions: q.lag, Err: q.err}
 	}
 	if records, reached := q.lag[only]; reached {
-		return Lag{Stream: q.stream, Partitions: map[string]int64{only: records}}
+		return report.Lag{Stream: q.stream, Partitions: map[string]int64{only: records}}
 	}
-	return Lag{Stream: q.stream, Err: q.err}
+	return report.Lag{Stream: q.stream, Err: q.err}
 }

@@ -8,21 +8,23 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/gotrident/go-trident/report"
 )
 
 // stuckAfter is how much longer than the batch delay a batch may be in flight in a lane that is up.
 const stuckAfter = time.Minute
 
 // Status asks the servers, unless another call has just done so.
-func (e *Engine) Status(ctx context.Context) Status {
+func (e *Engine) Status(ctx context.Context) report.Status {
 	return e.monitor.snapshot(ctx, e.cfg.BatchDelay+stuckAfter)
 }
 
-func (m *monitor) snapshot(ctx context.Context, stuck time.Duration) Status {
+func (m *monitor) snapshot(ctx context.Context, stuck time.Duration) report.Status {
 	found := m.prober.get(ctx, m.places)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := Status{Topology: m.topology, At: time.Now(), Lanes: m.laneStatuses(found, stuck), Totals: m.totals, Errors: slices.Clone(m.incidents)}
+	s := report.Status{Topology: m.topology, At: time.Now(), Lanes: m.laneStatuses(found, stuck), Totals: m.totals, Errors: slices.Clone(m.incidents)}
 	s.Totals.Streams, s.Totals.Rows = maps.Clone(m.totals.Streams), maps.Clone(m.totals.Rows)
 	for _, member := range m.members {
 		member.Lanes = slices.Clone(member.Lanes)
@@ -48,7 +50,7 @@ func (m *monitor) own() (lanes []*laneWatch) {
 		}
 	}
 	for name, w := range m.lanes {
-		if w.status.State != Stopped || m.self == "" || assigned[name] {
+		if w.status.State != report.LaneStopped || m.self == "" || assigned[name] {
 			lanes = append(lanes, w)
 		}
 	}
@@ -66,15 +68,15 @@ func (m *monitor) places() (places []place) {
 	return places
 }
 
-func (m *monitor) laneStatuses(found probe, stuck time.Duration) []LaneStatus {
-	lanes := map[string]LaneStatus{}
+func (m *monitor) laneStatuses(found probe, stuck time.Duration) []report.LaneStatus {
+	lanes := map[string]report.LaneStatus{}
 	for _, member := range m.members {
-		state := Elsewhere
+		state := report.LaneElsewhere
 		if member.Self {
-			state = Starting
+			state = report.LaneStarting
 		}
 		for _, name := range member.Lanes {
-			lanes[name] = LaneStatus{Name: name, Owner: member.Name, State: state}
+			lanes[name] = report.LaneStatus{Name: name, Owner: member.Name, State: state}
 		}
 	}
 	for _, w := range m.own() {
@@ -82,7 +84,7 @@ func (m *monitor) laneStatuses(found probe, stuck time.Duration) []LaneStatus {
 		lane := w.status
 		lane.Owner, lane.InFlight = m.self, slices.Clone(lane.InFlight)
 		if len(lane.InFlight) > 0 && time.Since(lane.InFlight[0].Begun) > stuck {
-			lane.State, lane.Since = Stuck, lane.InFlight[0].Begun
+			lane.State, lane.Since = report.LaneStuck, lane.InFlight[0].Begun
 		}
 		for _, lag := range found.lags[w] {
 			lag.Partitions = maps.Clone(lag.Partitions)
@@ -90,11 +92,11 @@ func (m *monitor) laneStatuses(found probe, stuck time.Duration) []LaneStatus {
 		}
 		lanes[lane.Name] = lane
 	}
-	return slices.SortedFunc(maps.Values(lanes), func(a, b LaneStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.SortedFunc(maps.Values(lanes), func(a, b report.LaneStatus) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // totalLag is -1 unless some lag is known, and none is missing.
-func totalLag(lanes []LaneStatus) int64 {
+func totalLag(lanes []report.LaneStatus) int64 {
 	var total int64
 	known := false
 	for _, lane := range lanes {
@@ -114,17 +116,17 @@ func totalLag(lanes []LaneStatus) int64 {
 }
 
 // trouble gives the first reason why the lanes do not all work. One with an error comes before one without.
-func (m *monitor) trouble(lanes []LaneStatus) error {
+func (m *monitor) trouble(lanes []report.LaneStatus) error {
 	var failing, waiting, unreachable error
 	for _, lane := range lanes {
 		switch {
-		case lane.State == Stuck:
+		case lane.State == report.LaneStuck:
 			failing = cmp.Or(failing, fmt.Errorf("%s is stuck: batch %d has been in flight for %v",
-				lane.subject(), lane.InFlight[0].TxID, time.Since(lane.Since).Truncate(time.Second)))
+				subjectOf(lane), lane.InFlight[0].TxID, time.Since(lane.Since).Truncate(time.Second)))
 		case lane.Err != nil:
-			failing = cmp.Or(failing, fmt.Errorf("%s is %s: %w", lane.subject(), lane.State, lane.Err))
-		case lane.State == Starting || lane.State == Stopped:
-			waiting = cmp.Or(waiting, fmt.Errorf("%s is %s", lane.subject(), lane.State))
+			failing = cmp.Or(failing, fmt.Errorf("%s is %s: %w", subjectOf(lane), lane.State, lane.Err))
+		case lane.State == report.LaneStarting || lane.State == report.LaneStopped:
+			waiting = cmp.Or(waiting, fmt.Errorf("%s is %s", subjectOf(lane), lane.State))
 		}
 		for _, lag := range lane.Lag {
 			if lag.Err != nil {
@@ -139,10 +141,10 @@ func (m *monitor) trouble(lanes []LaneStatus) error {
 }
 
 // notStarted is nil if the job has taken up its work, and none of the lanes has ended with an error.
-func (m *monitor) notStarted(lanes []LaneStatus) error {
+func (m *monitor) notStarted(lanes []report.LaneStatus) error {
 	for _, lane := range lanes {
-		if lane.Err != nil && (lane.State == Stopped || !m.started) {
-			return fmt.Errorf("%s is %s: %w", lane.subject(), lane.State, lane.Err)
+		if lane.Err != nil && (lane.State == report.LaneStopped || !m.started) {
+			return fmt.Errorf("%s is %s: %w", subjectOf(lane), lane.State, lane.Err)
 		}
 	}
 	if m.streams && !m.started {
@@ -151,7 +153,7 @@ func (m *monitor) notStarted(lanes []LaneStatus) error {
 	return nil
 }
 
-func (l LaneStatus) subject() string {
+func subjectOf(l report.LaneStatus) string {
 	if l.Name == "" {
 		return "the job"
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -78,7 +79,7 @@ func TestStatusInAGroup(t *testing.T) {
 
 func TestHooksOfManyLanesAreCalledOneAtATime(t *testing.T) {
 	inside := 0
-	m := newMonitor(&plan.Plan{}, []Hooks{{Failed: func(error) {
+	m := newMonitor(&plan.Plan{}, []report.Hooks{{Failed: func(error) {
 		inside++
 		runtime.Gosched()
 		if inside--; inside != 0 {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/spouts"
 )
 

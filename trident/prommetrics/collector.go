@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/trident"
 )
 
@@ -76,7 +77,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		s.counter("query_failures_total", f.Failed, f.Name)
 	}
 	for _, lane := range status.Lanes {
-		if lane.State != trident.LaneElsewhere { // Its owner reports it, so a sum over the copies counts it once.
+		if lane.State != report.LaneElsewhere { // Its owner reports it, so a sum over the copies counts it once.
 			s.lane(lane)
 		}
 	}
@@ -91,7 +92,7 @@ type scrape struct {
 	out   chan<- prometheus.Metric
 }
 
-func (s scrape) totals(t trident.Totals) {
+func (s scrape) totals(t report.Totals) {
 	for stream, records := range t.Streams {
 		s.counter("records_total", records, stream)
 	}
@@ -105,8 +106,8 @@ func (s scrape) totals(t trident.Totals) {
 	s.histogram("commit_duration_seconds", t.CommitTime)
 }
 
-func (s scrape) lane(lane trident.LaneStatus) {
-	for _, state := range []trident.LaneState{trident.LaneStarting, trident.LaneUp, trident.LaneRetrying, trident.LaneStuck, trident.LaneStopped} {
+func (s scrape) lane(lane report.LaneStatus) {
+	for _, state := range []report.LaneState{report.LaneStarting, report.LaneUp, report.LaneRetrying, report.LaneStuck, report.LaneStopped} {
 		s.gauge("lane_state", oneIf(lane.State == state), lane.Name, string(state))
 	}
 	s.gauge("committed_txid", float64(lane.TxID), lane.Name)
@@ -134,7 +135,7 @@ func (s scrape) timestamp(name string, t time.Time, labels ...string) {
 	}
 }
 
-func (s scrape) histogram(name string, h trident.Histogram, labels ...string) {
+func (s scrape) histogram(name string, h report.Histogram, labels ...string) {
 	buckets := map[float64]uint64{}
 	for bound, count := range h.Buckets {
 		buckets[bound.Seconds()] = uint64(count)

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -57,13 +58,13 @@ func wantLines(t *testing.T, text string, lines ...string) {
 func TestEveryMetric(t *testing.T) {
 	text := scrapeAll(t, fixed("t", trident.Status{
 		Unhealthy: errors.New("retrying"),
-		Totals:    trident.Totals{Batches: 1, Late: 2, Bad: 3, CacheHits: 4, CacheMisses: 5, Replays: 6, Failures: 7, Streams: map[string]int64{"s": 8}},
-		Functions: []trident.FunctionStatus{{Name: "f", Failed: 9}},
-		Members:   []trident.Member{{Name: "a", Self: true, Lanes: []string{"0"}}, {Name: "b", Lanes: []string{"1", "2"}}},
-		Lanes: []trident.LaneStatus{{
-			Name: "0", State: trident.LaneRetrying, TxID: 10, CommittedAt: time.UnixMilli(11_500), Watermark: time.Unix(12, 0),
-			InFlight: make([]trident.OpenBatch, 13), Lag: []trident.Lag{{Stream: "s", Partitions: map[string]int64{"p": 14}}},
-		}, {Name: "1", State: trident.LaneElsewhere}},
+		Totals:    report.Totals{Batches: 1, Late: 2, Bad: 3, CacheHits: 4, CacheMisses: 5, Replays: 6, Failures: 7, Streams: map[string]int64{"s": 8}},
+		Functions: []report.FunctionStatus{{Name: "f", Failed: 9}},
+		Members:   []report.Member{{Name: "a", Self: true, Lanes: []string{"0"}}, {Name: "b", Lanes: []string{"1", "2"}}},
+		Lanes: []report.LaneStatus{{
+			Name: "0", State: report.LaneRetrying, TxID: 10, CommittedAt: time.UnixMilli(11_500), Watermark: time.Unix(12, 0),
+			InFlight: make([]report.OpenBatch, 13), Lag: []report.Lag{{Stream: "s", Partitions: map[string]int64{"p": 14}}},
+		}, {Name: "1", State: report.LaneElsewhere}},
 	}))
 	var got []string
 	for line := range strings.Lines(strings.NewReplacer(`,topology="t"`, "", `{topology="t"}`, "", "trident_", "").Replace(text)) {
@@ -87,7 +88,7 @@ func TestEveryMetric(t *testing.T) {
 
 func TestAnyNameIsALabelAndJobsShareARegistry(t *testing.T) {
 	text := scrapeAll(t, fixed("\xff", trident.Status{}),
-		fixed("a\"\n", trident.Status{Totals: trident.Totals{Streams: map[string]int64{"\xfe": 1, "\xff": 2}}}))
+		fixed("a\"\n", trident.Status{Totals: report.Totals{Streams: map[string]int64{"\xfe": 1, "\xff": 2}}}))
 	wantLines(t, text, `trident_healthy{topology="\"\\xff\""} 1`,
 		`trident_records_total{stream="\"\\xfe\"",topology="a\"\n"} 1`, `trident_records_total{stream="\"\\xff\"",topology="a\"\n"} 2`)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/trident"
@@ -111,19 +112,19 @@ func troubledGroup() trident.Status {
 	s := lagging(2500, lags...)
 	ago := func(seconds int) time.Time { return s.At.Add(time.Duration(-seconds) * time.Second) }
 	s.Unhealthy = errors.New(markup)
-	s.Members = []trident.Member{{Name: "a", Self: true, Lanes: []string{"clicks/0", "clicks/1"}}, {Name: markup, Lanes: []string{markup}}, {Name: "c"}}
-	s.Lanes = []trident.LaneStatus{
+	s.Members = []report.Member{{Name: "a", Self: true, Lanes: []string{"clicks/0", "clicks/1"}}, {Name: markup, Lanes: []string{markup}}, {Name: "c"}}
+	s.Lanes = []report.LaneStatus{
 		{
-			Name: "clicks/0", Owner: "a", State: trident.LaneUp, Since: ago(900), TxID: 4711, CommittedAt: ago(1), Watermark: ago(30),
-			InFlight: []trident.OpenBatch{{TxID: 4712, Begun: ago(2), Committing: true}, {TxID: 4713, Begun: ago(1), Replay: true}},
-			Lag:      []trident.Lag{{Stream: "clicks", Partitions: map[string]int64{"0": 270}}},
+			Name: "clicks/0", Owner: "a", State: report.LaneUp, Since: ago(900), TxID: 4711, CommittedAt: ago(1), Watermark: ago(30),
+			InFlight: []report.OpenBatch{{TxID: 4712, Begun: ago(2), Committing: true}, {TxID: 4713, Begun: ago(1), Replay: true}},
+			Lag:      []report.Lag{{Stream: "clicks", Partitions: map[string]int64{"0": 270}}},
 		},
 		{
-			Name: "clicks/1", Owner: "a", State: trident.LaneRetrying, Since: ago(40), Err: s.Unhealthy, TxID: 90, CommittedAt: ago(41),
-			Lag: []trident.Lag{{Stream: "clicks", Partitions: map[string]int64{markup: 90_000}}},
+			Name: "clicks/1", Owner: "a", State: report.LaneRetrying, Since: ago(40), Err: s.Unhealthy, TxID: 90, CommittedAt: ago(41),
+			Lag: []report.Lag{{Stream: "clicks", Partitions: map[string]int64{markup: 90_000}}},
 		},
-		{Name: markup, Owner: markup, State: trident.LaneElsewhere},
+		{Name: markup, Owner: markup, State: report.LaneElsewhere},
 	}
-	s.Errors = []trident.Incident{{At: ago(3), Count: 12, Kind: "retried", Lane: "clicks/1", Text: markup + strings.Repeat("long", 100)}}
+	s.Errors = []report.Incident{{At: ago(3), Count: 12, Kind: "retried", Lane: "clicks/1", Text: markup + strings.Repeat("long", 100)}}
 	return s
 }

@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/trident"
 )
 
@@ -38,13 +38,13 @@ var (
 func New(job *trident.Job) http.Handler { return newPage(job.Diagram(), job.Status, job.DRPCHandler()) }
 
 type page struct {
-	diagram      plan.Diagram
+	diagram      report.Diagram
 	status       func(context.Context) trident.Status
 	drpc         http.Handler
 	html, policy string
 }
 
-func newPage(diagram plan.Diagram, status func(context.Context) trident.Status, drpc http.Handler) http.Handler {
+func newPage(diagram report.Diagram, status func(context.Context) trident.Status, drpc http.Handler) http.Handler {
 	// A browser hashes the text after it has normalized the line ends, which a checkout may have changed.
 	style := strings.ReplaceAll(pageCSS, "\r", "")
 	script := strings.ReplaceAll(domJS+chartJS+graphJS+pageJS, "\r", "")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/trident"
 )
 
@@ -30,7 +31,7 @@ func judge(s trident.Status) verdict {
 	case s.Unhealthy != nil:
 		level, headline := nameTrouble(s)
 		return verdict{level, headline, s.Unhealthy.Error(), lag}
-	case len(s.Members) > 0 && !slices.ContainsFunc(s.Lanes, func(l trident.LaneStatus) bool { return l.State != trident.LaneElsewhere }):
+	case len(s.Members) > 0 && !slices.ContainsFunc(s.Lanes, func(l report.LaneStatus) bool { return l.State != report.LaneElsewhere }):
 		return verdict{"ok", "Standing by", "The group has given this copy no lane.", lag}
 	case lag < 0:
 		return verdict{"ok", "Running", "No spout of this job can tell how much input waits.", lag}
@@ -50,17 +51,17 @@ func judge(s trident.Status) verdict {
 }
 
 func nameTrouble(s trident.Status) (level, headline string) {
-	has := func(state trident.LaneState) bool {
-		return slices.ContainsFunc(s.Lanes, func(l trident.LaneStatus) bool { return l.State == state })
+	has := func(state report.LaneState) bool {
+		return slices.ContainsFunc(s.Lanes, func(l report.LaneStatus) bool { return l.State == state })
 	}
 	switch {
-	case has(trident.LaneStuck):
+	case has(report.LaneStuck):
 		return "bad", "Stuck"
-	case has(trident.LaneRetrying):
+	case has(report.LaneRetrying):
 		return "bad", "Retrying"
-	case has(trident.LaneStopped):
+	case has(report.LaneStopped):
 		return "bad", "Stopped"
-	case has(trident.LaneStarting) || len(s.Lanes) == 0:
+	case has(report.LaneStarting) || len(s.Lanes) == 0:
 		return "warn", "Starting"
 	}
 	return "bad", "A server does not answer"

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/trident"
 )
 
@@ -12,14 +13,14 @@ import (
 func lagging(rate int64, lags ...int64) trident.Status {
 	s := trident.Status{At: time.Unix(1_800_000_000, 0)}
 	for i, lag := range lags {
-		s.History = append(s.History, trident.Period{Start: s.At.Add(time.Duration(i-len(lags)) * 5 * time.Second), Records: 5 * rate, Lag: lag})
+		s.History = append(s.History, report.Period{Start: s.At.Add(time.Duration(i-len(lags)) * 5 * time.Second), Records: 5 * rate, Lag: lag})
 	}
-	s.Lanes = []trident.LaneStatus{{State: trident.LaneUp, Lag: []trident.Lag{{Stream: "s", Partitions: map[string]int64{"0": lags[len(lags)-1]}}}}}
+	s.Lanes = []report.LaneStatus{{State: report.LaneUp, Lag: []report.Lag{{Stream: "s", Partitions: map[string]int64{"0": lags[len(lags)-1]}}}}}
 	return s
 }
 
 func TestVerdicts(t *testing.T) {
-	failing := func(state trident.LaneState, lagErr error) trident.Status {
+	failing := func(state report.LaneState, lagErr error) trident.Status {
 		s := lagging(0, 7)
 		s.Unhealthy, s.Lanes[0].State, s.Lanes[0].Lag[0].Err = errors.New("why"), state, lagErr
 		return s
@@ -38,18 +39,18 @@ func TestVerdicts(t *testing.T) {
 		"a backlog at first look": {lagging(10, -1, -1, 1e6), verdict{"warn", "Behind", lacking, 1e6}},
 		"a backlog that shrinks":  {lagging(10, 0, 0, 9000, 8000, 6000), verdict{"warn", "Catching up", "At this pace it is up to date in 30s.", 6000}},
 		"no gauge": {
-			trident.Status{Lanes: []trident.LaneStatus{{State: trident.LaneUp}}},
+			trident.Status{Lanes: []report.LaneStatus{{State: report.LaneUp}}},
 			verdict{"ok", "Running", "No spout of this job can tell how much input waits.", -1},
 		},
 		"a spare member": {
-			trident.Status{Lanes: []trident.LaneStatus{{State: trident.LaneElsewhere}}, Members: []trident.Member{{Self: true}, {}}},
+			trident.Status{Lanes: []report.LaneStatus{{State: report.LaneElsewhere}}, Members: []report.Member{{Self: true}, {}}},
 			verdict{"ok", "Standing by", "The group has given this copy no lane.", -1},
 		},
-		"starting":      {failing(trident.LaneStarting, nil), verdict{"warn", "Starting", "why", 7}},
-		"retrying":      {failing(trident.LaneRetrying, nil), verdict{"bad", "Retrying", "why", 7}},
-		"stuck":         {failing(trident.LaneStuck, nil), verdict{"bad", "Stuck", "why", 7}},
-		"stopped":       {failing(trident.LaneStopped, nil), verdict{"bad", "Stopped", "why", 7}},
-		"a broker down": {failing(trident.LaneUp, errors.New("down")), verdict{"bad", "A server does not answer", "why", -1}},
+		"starting":      {failing(report.LaneStarting, nil), verdict{"warn", "Starting", "why", 7}},
+		"retrying":      {failing(report.LaneRetrying, nil), verdict{"bad", "Retrying", "why", 7}},
+		"stuck":         {failing(report.LaneStuck, nil), verdict{"bad", "Stuck", "why", 7}},
+		"stopped":       {failing(report.LaneStopped, nil), verdict{"bad", "Stopped", "why", 7}},
+		"a broker down": {failing(report.LaneUp, errors.New("down")), verdict{"bad", "A server does not answer", "why", -1}},
 	} {
 		equal(t, name, test.want, judge(test.status))
 	}

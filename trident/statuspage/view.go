@@ -3,21 +3,21 @@ package statuspage
 import (
 	"time"
 
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/trident"
 )
 
 // A view is a status as the page's script reads it. Errors are text, and times are Unix milliseconds, or 0 for none.
 type view struct {
-	Plan      plan.Diagram
+	Plan      report.Diagram
 	At        int64
 	Verdict   verdict
 	Rate      float64
-	Totals    trident.Totals
+	Totals    report.Totals
 	Commits   histogramView
 	Functions []functionView
 	Lanes     []laneView
-	Members   []trident.Member
+	Members   []report.Member
 	Errors    []incidentView
 	History   []periodView
 }
@@ -60,7 +60,7 @@ type incidentView struct {
 
 type periodView struct{ Start, Records, Lag int64 }
 
-func newView(diagram plan.Diagram, s trident.Status) view {
+func newView(diagram report.Diagram, s trident.Status) view {
 	v := view{
 		Plan: diagram, At: millis(s.At), Verdict: judge(s), Rate: recentRate(s),
 		Totals: s.Totals, Commits: viewHistogram(s.Totals.CommitTime), Members: s.Members,
@@ -80,7 +80,7 @@ func newView(diagram plan.Diagram, s trident.Status) view {
 	return v
 }
 
-func viewLane(l trident.LaneStatus) laneView {
+func viewLane(l report.LaneStatus) laneView {
 	v := laneView{
 		Name: l.Name, Owner: l.Owner, State: string(l.State), Err: text(l.Err), Since: millis(l.Since),
 		TxID: l.TxID, CommittedAt: millis(l.CommittedAt), Watermark: millis(l.Watermark),
@@ -94,7 +94,7 @@ func viewLane(l trident.LaneStatus) laneView {
 	return v
 }
 
-func viewHistogram(h trident.Histogram) histogramView {
+func viewHistogram(h report.Histogram) histogramView {
 	v := histogramView{Count: h.Count}
 	for bound, count := range h.Buckets {
 		v.Bounds, v.Counts = append(v.Bounds, float64(bound)/float64(time.Millisecond)), append(v.Counts, count)

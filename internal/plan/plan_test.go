@@ -6,8 +6,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/plan"
+	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
@@ -81,7 +82,7 @@ func TestAMistakeKeepsItsCause(t *testing.T) {
 	graph := counting(states.NewMap(store("first", true, true), states.Opaque, "s"))
 	graph.Site, graph.Log = "main.go:7", declared{info: states.StoreInfo{Err: cause}}
 	_, err := plan.Build(graph, plan.AllRules)
-	if mistake, ok := errors.AsType[*plan.Mistake](err); !ok || mistake.Site != graph.Site || !errors.Is(mistake, cause) {
+	if mistake, ok := errors.AsType[*report.Mistake](err); !ok || mistake.Site != graph.Site || !errors.Is(mistake, cause) {
 		t.Errorf("got %v, want a mistake at %s that wraps %q", err, graph.Site, cause)
 	}
 }

@@ -50,7 +50,7 @@ const (
 	AllRules = Fuse<<1 - 1
 )
 
-// Build checks a graph and plans it. Its error joins a [*Mistake] for everything that is wrong.
+// Build checks a graph and plans it. Its error joins a *report.Mistake for everything that is wrong.
 func Build(graph Graph, rules Rules) (*Plan, error) { return build(graph, rules, nil) }
 
 // Divide is [Build] for the copies of a group. It cuts the plan into segments, with topics between them.

@@ -1,9 +1,6 @@
-package exec
+package report
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // A Status is what one copy of a job knows of it at one moment.
 type Status struct {
@@ -31,18 +28,18 @@ type Status struct {
 type LaneState string
 
 const (
-	// Starting is a lane that has not yet taken its log over.
-	Starting LaneState = "starting"
-	// Up is a lane that owns its log, and has got past its last failure.
-	Up LaneState = "up"
-	// Retrying is a lane that has failed, and has since neither committed nor stayed without work or failure for a while.
-	Retrying LaneState = "retrying"
-	// Stuck is a lane with a batch that has been in flight for a minute longer than the batch delay.
-	Stuck LaneState = "stuck"
-	// Stopped is a lane that has ended.
-	Stopped LaneState = "stopped"
-	// Elsewhere is a lane of another member. Only its name and owner are known.
-	Elsewhere LaneState = "elsewhere"
+	// LaneStarting is a lane that has not yet taken its log over.
+	LaneStarting LaneState = "starting"
+	// LaneUp is a lane that owns its log, and has got past its last failure.
+	LaneUp LaneState = "up"
+	// LaneRetrying is a lane that has failed, and has since neither committed nor stayed without work or failure for 2 s.
+	LaneRetrying LaneState = "retrying"
+	// LaneStuck is a lane with a batch that has been in flight for a minute longer than the batch delay.
+	LaneStuck LaneState = "stuck"
+	// LaneStopped is a lane that has ended.
+	LaneStopped LaneState = "stopped"
+	// LaneElsewhere is a lane of another member. Only its name and owner are known.
+	LaneElsewhere LaneState = "elsewhere"
 )
 
 // A LaneStatus describes a share of a job that has a log of its own.
@@ -61,7 +58,7 @@ type LaneStatus struct {
 	InFlight []OpenBatch
 	// Watermark is that of event time. It is zero until there is one.
 	Watermark time.Time
-	// Lag has each stream whose spout is a [spouts.Gauge].
+	// Lag has each stream whose spout is a spouts.Gauge.
 	Lag []Lag
 }
 
@@ -129,35 +126,4 @@ type Period struct {
 	Records int64
 	// Lag is the sum over this copy's lanes, or -1 if no call of Status learnt it then.
 	Lag int64
-}
-
-// A Histogram counts durations. Its zero value is empty.
-type Histogram struct {
-	Count int64
-	Sum   time.Duration
-	// buckets has the durations up to each of the bounds, and above the one before.
-	buckets [len(bounds)]int64
-}
-
-var bounds = [...]time.Duration{
-	100 * time.Microsecond, 250 * time.Microsecond, 500 * time.Microsecond, time.Millisecond, 2500 * time.Microsecond, 5 * time.Millisecond,
-	10 * time.Millisecond, 25 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond, 250 * time.Millisecond, 500 * time.Millisecond,
-	time.Second, 2500 * time.Millisecond, 5 * time.Second, 10 * time.Second, 30 * time.Second,
-}
-
-func (h *Histogram) add(d time.Duration) {
-	h.Count, h.Sum = h.Count+1, h.Sum+d
-	if i, _ := slices.BinarySearch(bounds[:], d); i < len(bounds) {
-		h.buckets[i]++
-	}
-}
-
-// Buckets yields rising bounds, each with the number of durations up to and including it.
-func (h Histogram) Buckets(yield func(bound time.Duration, count int64) bool) {
-	var count int64
-	for i, bound := range bounds {
-		if count += h.buckets[i]; !yield(bound, count) {
-			return
-		}
-	}
 }
