@@ -13,7 +13,7 @@ import (
 // claimStates writes the records of states that are new, or are new to this layout. next has the streams' positions.
 func (l *Ledger) claimStates(ctx context.Context, next logRecord) error {
 	for _, state := range l.states {
-		record := stateRecord{Format: format, Topology: l.cfg.Topology, Job: l.log.Job, Inherited: state.heir.way, Shape: state.shape, Route: state.route}
+		record := stateRecord{Format: format, Topology: l.cfg.Topology, Job: l.log.Job, Inherited: state.heir.way, Shape: state.shape, TTL: state.TTL, Route: state.route}
 		stored, _ := decode[stateRecord](stateKey(state.Name), state.record) // The survey has checked it.
 		_, known := l.log.States[state.Name]
 		switch {

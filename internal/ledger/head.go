@@ -30,6 +30,8 @@ type head struct {
 	Purged int64 `json:"purged,omitempty"`
 	// Seed is the stamp of the last write of inherited values. While Stamp is the same, no batch is in the shard.
 	Seed stamp `json:"seed,omitempty"`
+	// Edits counts those that were made by hand. Each so changes the head under the shard's owner.
+	Edits int64 `json:"edits,omitempty"`
 }
 
 // An undoList leads from a shard's stamp back to the one that it had before its latest txid.

@@ -24,6 +24,8 @@ type Layout struct {
 	Index string `json:"index"`
 	// Seed is what a group's lanes began with. It has the streams and states that no lane holds.
 	Seed Standing `json:"seed,omitzero"`
+	// Reset is set from the start of a reset to its end.
+	Reset resetMark `json:"reset,omitzero"`
 
 	topology string
 	data     []byte // as stored, or nil
@@ -69,6 +71,14 @@ func FirstLayout(topology string, log states.Store) *Layout {
 
 // ReadLayout gives the job's layout, or nil if home has no record of the job.
 func ReadLayout(ctx context.Context, home states.Store, topology string) (*Layout, error) {
+	y, err := readAnyLayout(ctx, home, topology)
+	if y != nil && y.Reset.ID != "" {
+		return nil, resetting(topology)
+	}
+	return y, err
+}
+
+func readAnyLayout(ctx context.Context, home states.Store, topology string) (*Layout, error) {
 	key := layoutKey(topology)
 	data, err := home.Get(ctx, 0, []states.Key{key, jobKey(topology)})
 	switch {

@@ -35,7 +35,7 @@ func (l *Ledger) claim(ctx context.Context, found foundLog) (foundLog, error) {
 // commitLog is the write that commits a batch, and the only one that carries its output.
 func (l *Ledger) commitLog(ctx context.Context, next logRecord) error {
 	if l.session == nil {
-		return l.writeLog(ctx, next, true)
+		return l.writeLog(ctx, next, true, l.editGuards()...)
 	}
 	puts := l.logPuts(next, false)
 	if err := l.session.Publish(ctx, []states.Guard{l.logGuard()}, puts); err != nil {

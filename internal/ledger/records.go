@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -58,6 +59,8 @@ type logRecord struct {
 	Epoch  epoch  `json:"epoch"`
 	// Member is the process that the epoch belongs to.
 	Member string `json:"member,omitempty"`
+	// Resetting says that the job is being deleted, and that no one may take the log over.
+	Resetting bool `json:"resetting,omitempty"`
 	// Closed says that the lane has ended for good, in a move.
 	Closed bool  `json:"closed,omitempty"`
 	TxID   int64 `json:"txid"`
@@ -111,6 +114,8 @@ type stateRecord struct {
 	// Inherited says how the state got its first values, if it did not start empty.
 	Inherited string `json:"inherited,omitempty"`
 	Shape
+	// TTL is that of the last job to have the state, for edits by hand.
+	TTL time.Duration `json:"ttl,omitempty"`
 	// Began has where the streams were before the state's first batch.
 	Began Streams `json:"began,omitempty"`
 	Route route   `json:"route,omitzero"`

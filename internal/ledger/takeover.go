@@ -80,6 +80,8 @@ func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 		return found, lost("the batch log, key %q, is gone from %s: it was flushed, restarted without persistence, or evicts keys", keys[1], info.Name)
 	case log == nil:
 		log = &logRecord{Format: format, Job: newID()}
+	case log.Resetting:
+		return found, resetting(l.cfg.Topology)
 	case log.Closed && !l.cfg.Closing:
 		return found, fmt.Errorf("job %q: %w", l.cfg.Topology, ErrClosed)
 	case l.logData != nil && log.Epoch.Owner != l.owner && (log.Epoch.N >= l.log.Epoch.N || log.Job != l.log.Job):
@@ -174,7 +176,8 @@ func (s *shard) fence(ctx context.Context, log logRecord) error {
 	for races := 0; ; races++ {
 		next := s.head
 		renamed := next.Store != surveyed.Store && next.Store != s.store.id
-		if renamed || next.Job == log.Job && next.Epoch.N >= log.Epoch.N {
+		remade := next.Job != surveyed.Job && next.Job != log.Job // after a reset
+		if renamed || remade || next.Job == log.Job && next.Epoch.N >= log.Epoch.N {
 			// Either we have been replaced, or the log has lost a take-over. The next one finds out which.
 			return fmt.Errorf("%v has seen another take-over: %w", s, states.ErrConflict)
 		}
