@@ -130,7 +130,7 @@ func (m *participant) look(ctx context.Context) (bool, error) {
 		}
 		return false, nil
 	case m.own && y.Generation < m.layout.Generation:
-		return false, ledger.Lost("the job's layout has gone back: its store was flushed or rolled back")
+		return false, ledger.Lost("the job's layout has gone back: its store was flushed or rolled back, or the job was reset")
 	case m.own && y.Aim != m.division.aim:
 		return false, fmt.Errorf("%w %q, and runs it alone, in another group or with another plan", ledger.ErrReplaced, m.name)
 	}

@@ -52,7 +52,7 @@ func (s *Stored) PlanEdit(ctx context.Context, key string, value []byte) (e *Edi
 	if e.stored, err = getOne(ctx, s.state.Store(), e.shard(), e.key()); err != nil {
 		return nil, err
 	}
-	values, _, err := s.Get(ctx, []string{key})
+	values, err := s.Get(ctx, []string{key})
 	switch {
 	case errors.Is(err, ErrIncompatible) && e.stored != nil && e.record.check(s.Name, s.Shape) == nil:
 		e.Before, e.Damaged = e.stored, true

@@ -166,6 +166,13 @@ func (s Site) locate(ctx context.Context, topology string) (*Report, error) {
 			return &Report{Topology: topology, layout: y, home: store}, err
 		}
 	}
+	for _, store := range s.Stores {
+		// A log outlives the loss of its job record.
+		y := FirstLayout(topology, store)
+		if log, err := (Place{Layout: y}).peekLog(ctx, store); log != nil || err != nil {
+			return &Report{Topology: topology, layout: y, home: store}, err
+		}
+	}
 	y := &Layout{Format: format, Generation: 1, ID: firstID, Index: firstID, Inputs: []Input{{Outbox: true}}, topology: topology}
 	if s.Outbox != nil {
 		y = FirstLayout(topology, s.Outbox)

@@ -40,6 +40,8 @@ type Reset struct {
 
 	site Site
 	mark resetMark
+	// jobData is the home's job record as it was planned on. It tells the job from a later one of its name.
+	jobData []byte
 	// layouts has the marked layout as it was last written to each store.
 	layouts map[states.Store][]byte
 	// inOutbox has the lanes whose logs are there.
@@ -64,6 +66,11 @@ func (s Site) PlanReset(ctx context.Context, topology string, partial bool) (*Re
 		return nil, err
 	}
 	r := &Reset{Job: job, site: s, mark: resetMark{ID: newID(), Emptied: job.layout.Reset.Emptied}}
+	if job.home != nil {
+		if r.jobData, err = getOne(ctx, job.home, 0, jobKey(topology)); err != nil {
+			return nil, err
+		}
+	}
 	missing, err := r.findLogs(ctx)
 	if err != nil {
 		return nil, err
@@ -97,15 +104,9 @@ func (r *Reset) findLogs(ctx context.Context) (missing string, err error) {
 			wanted = append(wanted, y.Places(i)...)
 		}
 	}
-	if y.ID != firstID {
+	if y.ID != firstID && r.jobData == nil {
 		// A job that began in an outbox has a closed log there, which its next first run would find.
-		born, err := getOne(ctx, home, 0, jobKey(y.topology))
-		if err != nil {
-			return "", err
-		}
-		if born == nil {
-			wanted = append(wanted, Place{Layout: FirstLayout(y.topology, home)})
-		}
+		wanted = append(wanted, Place{Layout: FirstLayout(y.topology, home)})
 	}
 	if r.mark.Outbox = len(wanted) > 0; r.Job.Resetting {
 		r.mark.Outbox = y.Reset.Outbox
@@ -167,7 +168,7 @@ func (d Doomed) eachPage(ctx context.Context, f func(shard int, names []string) 
 	return nil
 }
 
-// Apply fails with [ErrChanged] if the job has moved, or another reset has begun, since this one was planned.
+// Apply fails with [ErrChanged] if the job has moved or been made again, or another reset has begun, since this one was planned.
 func (r *Reset) Apply(ctx context.Context) error {
 	steps := []func(context.Context) error{r.markLayout, r.plantTokens, r.fenceLogs, r.deleteHeads, r.deleteValues, r.deleteLogs, r.deleteRecords}
 	for _, step := range steps {

@@ -27,7 +27,11 @@ func (r *Reset) markLayout(ctx context.Context) error {
 		} else if !r.Job.Resetting {
 			continue
 		}
-		if err := store.Write(ctx, 0, []states.Guard{{Key: put.Key, Value: before}}, []states.Put{put}); err != nil {
+		guards := []states.Guard{{Key: put.Key, Value: before}}
+		if store == r.Job.home {
+			guards = append(guards, states.Guard{Key: jobKey(r.Job.Topology), Value: r.jobData})
+		}
+		if err := store.Write(ctx, 0, guards, []states.Put{put}); err != nil {
 			return err
 		}
 		r.layouts[store] = put.Value

@@ -49,15 +49,13 @@ func (s *Stored) GlobalKey() string { return GlobalKey(s.state) }
 
 func (s *Stored) space() string { return cmp.Or(s.Shape.Space, s.Name) }
 
-// Get gives each key's committed value, or nil where it has none, and the commits that those are from.
-func (s *Stored) Get(ctx context.Context, keys []string) (values [][]byte, pins []Pin, err error) {
+// Get gives each key's committed value, or nil where it has none.
+func (s *Stored) Get(ctx context.Context, keys []string) (values [][]byte, err error) {
 	err = Restarting(ctx, func(int) (err error) {
-		view := new(View)
-		values, err = s.reader.Get(ctx, view, s.Shape, nil, keys)
-		pins = view.Pins()
+		values, err = s.reader.Get(ctx, new(View), s.Shape, nil, keys)
 		return err
 	})
-	return values, pins, err
+	return values, err
 }
 
 // Keys yields pages of those that may have a value.

@@ -84,6 +84,8 @@ func (l *Ledger) readLog(ctx context.Context) (found foundLog, err error) {
 		return found, resetting(l.cfg.Topology)
 	case log.Closed && !l.cfg.Closing:
 		return found, fmt.Errorf("job %q: %w", l.cfg.Topology, ErrClosed)
+	case l.logData != nil && log.Epoch.N == 0 && log.Job != l.log.Job:
+		return found, fmt.Errorf("%w %q, and has reset it: start it again to count from the start", ErrReplaced, l.cfg.Topology)
 	case l.logData != nil && log.Epoch.Owner != l.owner && (log.Epoch.N >= l.log.Epoch.N || log.Job != l.log.Job):
 		// An earlier owner's epoch is no replacement: the store has lost our take-over.
 		return found, fmt.Errorf("%w %q, as owner %s: run one copy of it at a time", ErrReplaced, l.cfg.Topology, log.Epoch.Owner)
