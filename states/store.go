@@ -13,6 +13,8 @@ var (
 	ErrUnavailable = errors.New("store unavailable")
 	// ErrConflict is what [Store.Write] returns when a guard does not hold.
 	ErrConflict = errors.New("a guarded key has changed")
+	// ErrIncompatible marks an error about stored data that cannot be used, such as a newer format. No retry cures it.
+	ErrIncompatible = errors.New("the stored data does not fit the job")
 )
 
 // A Store holds bytes under keys. It knows nothing of txids or batches. Its methods are safe for concurrent use.

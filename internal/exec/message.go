@@ -47,9 +47,12 @@ func (h header) put(message []byte) {
 }
 
 func parseHeader(message []byte) (header, error) {
-	if len(message) < headerSize || message[0] != messageFormat {
-		return header{}, fmt.Errorf("%w: the message %.30q is not of format %d: upgrade go-trident, and let nothing else write to the topic",
-			ledger.ErrIncompatible, message, messageFormat)
+	if len(message) > 0 && message[0] != messageFormat {
+		return header{}, fmt.Errorf("%w: the message %.30q has the format %d, and this version of go-trident knows only %d: "+
+			"upgrade it, and let nothing else write to the topic", ledger.ErrIncompatible, message, message[0], messageFormat)
+	}
+	if len(message) < headerSize {
+		return header{}, fmt.Errorf("%w: the message %q is cut short: let nothing else write to the topic", ledger.ErrIncompatible, message)
 	}
 	e := binary.LittleEndian
 	return header{e.Uint64(message[2:]), e.Uint32(message[10:]), e.Uint32(message[14:]), int64(e.Uint64(message[18:])), message[1]&1 != 0}, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/states"
 )
 
 // No retry cures an error with one of these in its chain.
@@ -14,7 +15,7 @@ var (
 	// ErrDataLost says that a store no longer holds what was committed to it.
 	ErrDataLost = groups.ErrDataLost
 	// ErrIncompatible says that a store holds something which this job cannot go on from.
-	ErrIncompatible = errors.New("the stored data does not fit the job")
+	ErrIncompatible = states.ErrIncompatible
 	// ErrClosed says that the lane has ended in a move. It is also ErrReplaced.
 	ErrClosed = fmt.Errorf("%w, and has moved its batch log", ErrReplaced)
 )

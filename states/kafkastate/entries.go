@@ -53,8 +53,8 @@ func (r *logRecord) entries() (entries, error) {
 		return e, nil
 	}
 	if string(r.value) != recordFormat {
-		return nil, fmt.Errorf("offset %d holds %.40q where %q is expected: upgrade go-trident, or keep other producers off the topic",
-			r.offset, r.value, recordFormat)
+		return nil, fmt.Errorf("%w: offset %d holds %.40q where %q is expected: upgrade go-trident, or keep other producers off the topic",
+			states.ErrIncompatible, r.offset, r.value, recordFormat)
 	}
 	for _, h := range r.headers {
 		e[h.Key] = h.Value
