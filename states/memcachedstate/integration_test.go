@@ -316,6 +316,22 @@ func TestLostReplyIsNotSentAgain(t *testing.T) {
 	wantValues(t, store, 0, map[string]string{"head": "1", "a": ""})
 }
 
+func TestConnectionsClosedWhileIdle(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartMemcached(t, "-M")
+	store := open(t, server.Addr)
+	puts := []states.Put{put("head", "1")}
+	for i := range 500 { // enough to leave many connections idle
+		puts = append(puts, put(strconv.Itoa(i), "1"))
+	}
+	for range 2 {
+		must(t, store.Write(t.Context(), 0, headIs(""), puts))
+		server.Kill()
+		server.Start()
+	}
+	wantValues(t, store, 0, map[string]string{"head": ""})
+}
+
 func BenchmarkStore(b *testing.B) {
 	store := open(b, testenv.StartMemcached(b, "-M").Addr)
 	var keys []states.Key

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/bradfitz/gomemcache/memcache"
@@ -89,11 +90,17 @@ func (s *server) dropIdle() (err error) {
 
 // read gets items in one request, which the server answers in order. It also gives the server's limit on an item's size.
 func (s *server) read(ctx context.Context, keys []string) (items map[string]*memcache.Item, itemLimit int, err error) {
-	err = s.use(ctx, func(conn *connection) (err error) {
-		itemLimit = conn.itemLimit
+	var hungUp bool
+	get := func(conn *connection) (err error) {
 		items, err = conn.GetMulti(keys)
+		itemLimit, hungUp = conn.itemLimit, broken(err) && !errors.Is(err, os.ErrDeadlineExceeded)
 		return err
-	})
+	}
+	// A server with idle_timeout, or a balancer, closes idle connections. The first failure drops them all, and every
+	// write begins with a read.
+	if err = s.use(ctx, get); hungUp {
+		err = s.use(ctx, get)
+	}
 	for key, item := range items {
 		if was := place(item.Flags); was.known() && was != s.place {
 			return nil, 0, fmt.Errorf("it is now %v, but item %q was written when it was %v: "+

@@ -367,19 +367,26 @@ func TestCredentials(t *testing.T) {
 	})
 }
 
-func TestTLS(t *testing.T) {
-	t.Parallel()
+// startTLS starts a server that speaks TLS at addr, and plain TCP at its own address.
+func startTLS(t *testing.T) (server *testenv.Server, addr string, roots *x509.CertPool) {
 	// httptest has a certificate for loopback, and finds a free port.
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()
-	addr, roots, file := donor.Listener.Addr().String(), x509.NewCertPool(), filepath.Join(t.TempDir(), "redis.pem")
+	addr, roots = donor.Listener.Addr().String(), x509.NewCertPool()
+	file := filepath.Join(t.TempDir(), "redis.pem")
 	roots.AddCert(donor.Certificate())
 	private, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
 	must(t, err)
 	must(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})...), 0o600))
 	_, port, _ := net.SplitHostPort(addr)
-	server := testenv.StartRedis(t, "--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-ca-cert-file", file, "--tls-auth-clients", "no")
+	server = testenv.StartRedis(t, "--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-ca-cert-file", file, "--tls-auth-clients", "no")
+	return server, addr, roots
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	server, addr, roots := startTLS(t)
 	with := func(config *tls.Config) states.Store {
 		return redisstate.Store(closing(t, redis.NewClient(&redis.Options{Addr: addr, TLSConfig: config, DialerRetries: 1})))
 	}

@@ -25,7 +25,9 @@ func getTogether(ctx context.Context, client *redis.Client, names []string, text
 	// A pipeline always goes to the server, past any client-side cache.
 	pipe := client.Pipeline()
 	mget, exists := pipe.MGet(ctx, names...), pipe.Exists(ctx, names...)
-	if _, err := pipe.Exec(ctx); err != nil {
+	if _, err := pipe.Exec(ctx); redis.HasErrorPrefix(err, "MOVED ") || redis.HasErrorPrefix(err, "CROSSSLOT ") {
+		return fmt.Errorf("it is a node of a cluster (%v): use redis.NewClusterClient", err.Error()) // This client follows no redirect.
+	} else if err != nil {
 		return err
 	}
 	if len(mget.Val()) != len(names) {

@@ -44,3 +44,15 @@ func testLookupOutage(t *testing.T, client redis.UniversalClient, server *testen
 		t.Errorf("after the outage: %v, %v", got, err)
 	}
 }
+
+// A plain client never follows a redirect, so waiting would not help.
+func TestLookupWithAPlainClientOnACluster(t *testing.T) {
+	t.Parallel()
+	// Slot 15495 has "a", and slot 3300 "b".
+	node := testenv.SystemRedis.StartCluster(t, 2, 0).Primaries[0].Addr
+	get := looker[string](t, redisstate.Lookup[string, int](connect(t, node), ""))
+	_, err := get("a")
+	wantError(t, err, false, node, "MOVED", "use redis.NewClusterClient")
+	_, err = get("a", "b")
+	wantError(t, err, false, node, "CROSSSLOT", "use redis.NewClusterClient")
+}

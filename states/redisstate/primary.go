@@ -1,9 +1,12 @@
 package redisstate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -29,12 +32,12 @@ func (s store) onPrimary(ctx context.Context, shard int, call func(*redis.Client
 	}
 	keys := s.layout(shard)
 	if s.cluster == nil {
-		return s.explain(ctx, s.single, call(bounded(ctx, s.single), keys))
+		return s.explain(ctx, s.single, s.pastStale(ctx, s.single, keys, call))
 	}
 	for redirects := 0; ; redirects++ {
 		node, err := s.cluster.MasterForKey(ctx, keys.probe())
 		if err == nil {
-			err = call(bounded(ctx, node), keys)
+			err = s.pastStale(ctx, node, keys, call)
 		}
 		if redirects < maxRedirects && (redis.HasErrorPrefix(err, "MOVED ") || errors.Is(err, errReplica)) {
 			// This is the client's only way to reload its slot map and wait for the result. If the reload fails, the
@@ -46,6 +49,33 @@ func (s store) onPrimary(ctx context.Context, shard int, call func(*redis.Client
 			s.cluster.ReloadState(ctx) // A dead primary sends no redirect.
 		}
 		return s.explain(ctx, node, err)
+	}
+}
+
+// A hangUp is the end of a connection on which nothing has been written. Servers and balancers close idle ones, and under
+// TLS go-redis learns that only by using them.
+type hangUp struct{ error }
+
+func (h hangUp) Unwrap() error { return h.error }
+
+// pastStale runs call again for as long as the pool may have connections that were closed while idle, or that lead to a
+// server which the client's address no longer names.
+func (s store) pastStale(ctx context.Context, client *redis.Client, keys layout, call func(*redis.Client, layout) error) error {
+	var demoted error
+	for tries, most := 1, 0; ; tries++ {
+		err := call(bounded(ctx, client), keys)
+		if s.cluster == nil && errors.Is(err, errReplica) {
+			demoted = err
+		} else if !errors.As(err, new(hangUp)) {
+			return err
+		}
+		if most == 0 {
+			// One that has been told to quit may be tried once more.
+			most = 2 * (int(client.PoolStats().IdleConns) + 1)
+		}
+		if tries >= most || ctx.Err() != nil {
+			return cmp.Or(demoted, err)
+		}
 	}
 }
 
@@ -84,7 +114,14 @@ func (s store) ask(ctx context.Context, pipe redis.Pipeliner) error {
 	case server["mode"] == "cluster" && s.cluster == nil:
 		return errors.New("it is a node of a cluster: use redis.NewClusterClient")
 	case server["role"] == "replica":
+		if s.cluster == nil {
+			// go-redis drops a connection to a replica only once a write has been refused on it.
+			_ = pipe.Process(ctx, once{redis.NewStatusCmd(ctx, "quit")})
+			_, _ = pipe.Exec(ctx)
+		}
 		return errReplica
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE):
+		return hangUp{err}
 	case !errors.As(err, new(redis.Error)):
 		return err
 	}

@@ -2,6 +2,7 @@ package redisstate
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -15,6 +16,9 @@ const scanCount = 1024
 func (s store) Scan(ctx context.Context, shard int, space string) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
 		err := s.onPrimary(ctx, shard, func(client *redis.Client, l layout) error {
+			if options := client.Options(); options.PoolSize == 1 || options.MaxActiveConns == 1 {
+				return errors.New("a scan keeps one connection while its values are read on another: allow the client's pool at least 2")
+			}
 			// A cursor means nothing to another server, so a scan must not outlive its connection.
 			conn := client.Conn()
 			defer conn.Close()
