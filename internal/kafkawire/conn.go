@@ -15,13 +15,13 @@ const patience = 10 * time.Second
 
 // A Conn is a connection to one broker, for one request at a time. After a method has failed, close it.
 type Conn struct {
-	addr, clientID string
-	socket         net.Conn
-	cancel         func()
-	versions       map[protocol.ApiKey]int16 // the highest that the broker speaks
-	serial         int32
-	throttle       time.Duration // how long the broker said that it will ignore us
-	request        []byte
+	addr, clientID   string
+	socket           net.Conn
+	cancel           func()
+	versions, oldest map[protocol.ApiKey]int16 // the highest and the lowest that the broker speaks
+	serial           int32
+	throttle         time.Duration // how long the broker said that it will ignore us
+	request          []byte
 }
 
 // Close ends the connection.
@@ -34,6 +34,17 @@ func (c *Conn) Close() {
 
 func (c *Conn) allow(wait time.Duration) error {
 	return c.socket.SetDeadline(time.Now().Add(wait + c.throttle + patience))
+}
+
+// speaks refuses a request that the broker would answer by hanging up, which looks like an outage.
+func (c *Conn) speaks(api protocol.ApiKey, version int16) error {
+	switch highest, known := c.versions[api]; {
+	case known && version > highest:
+		return fmt.Errorf("it speaks %v only up to version %d, and %d is needed: use Kafka 3.0 or later", api, highest, version)
+	case version < c.oldest[api]:
+		return fmt.Errorf("it no longer speaks version %d of %v: upgrade go-trident", version, api)
+	}
+	return nil
 }
 
 // begin starts a request with its header.
@@ -52,6 +63,10 @@ func (c *Conn) begin(api protocol.ApiKey, version int16, flexible bool) writer {
 
 // exchange sends a request, and reads the reply's body into the memory that buffer gives.
 func (c *Conn) exchange(w writer, wait time.Duration, buffer func(size int) ([]byte, error)) (reader, error) {
+	sent := reader{buf: w.buf[4:]}
+	if err := c.speaks(protocol.ApiKey(sent.int16()), sent.int16()); err != nil {
+		return reader{}, err
+	}
 	w.tags()
 	c.request = w.buf
 	binary.BigEndian.PutUint32(w.buf, uint32(len(w.buf)-4))

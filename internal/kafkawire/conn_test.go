@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -157,5 +158,25 @@ func TestStartingBrokerIsWaitedFor(t *testing.T) {
 	reply := &kmsg.MetadataResponse{Version: 9, Topics: []kmsg.MetadataResponseTopic{{Topic: new("t"), ErrorCode: int16(kafka.UnknownTopicOrPartition)}}}
 	if got, err := lookUp(answering(reply, frame(body(reply)))); !Transient(err) {
 		t.Errorf("got %s and %v, want a transient error", got, err)
+	}
+}
+
+func TestAVersionThatTheBrokerLacksIsNotWaitedFor(t *testing.T) {
+	reply := &kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{
+		{ApiKey: int16(protocol.Fetch), MaxVersion: 10}, {ApiKey: int16(protocol.ListOffsets), MaxVersion: 4},
+		{ApiKey: int16(protocol.CreateTopics), MaxVersion: 3}, {ApiKey: int16(protocol.JoinGroup), MaxVersion: 3},
+		{ApiKey: int16(protocol.Metadata), MinVersion: 11, MaxVersion: 20},
+	}}
+	c := answering(reply, frame(body(reply)))
+	same(t, c.negotiate(), nil)
+	_, joining := c.JoinGroup(new(Member), Bid{})
+	_, asking := lookUp(c)
+	for want, err := range map[string]error{
+		"CreateTopics only up to version 3": c.CreateTopic("t", 1, 1, nil), "JoinGroup only up to version 3": joining,
+		"no longer speaks version 10 of Metadata": asking,
+	} {
+		if err == nil || Transient(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q for good", err, want)
+		}
 	}
 }

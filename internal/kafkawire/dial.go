@@ -92,11 +92,10 @@ func (c *Conn) negotiate() error {
 		return err
 	}
 	code := r.int16()
-	c.versions = map[protocol.ApiKey]int16{}
+	c.versions, c.oldest = map[protocol.ApiKey]int16{}, map[protocol.ApiKey]int16{}
 	r.each(func() {
 		api := protocol.ApiKey(r.int16())
-		r.int16() // the lowest
-		c.versions[api] = r.int16()
+		c.oldest[api], c.versions[api] = r.int16(), r.int16()
 	})
 	if err := cmp.Or(r.err, codeError(code)); err != nil {
 		return err

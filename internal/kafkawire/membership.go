@@ -1,6 +1,7 @@
 package kafkawire
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
@@ -24,7 +25,7 @@ type Bid struct {
 
 // held sends a request that the coordinator may hold for a while.
 func (c *Conn) held(wait time.Duration, version int16, request protocol.Message) (protocol.Message, error) {
-	if err := c.allow(wait); err != nil {
+	if err := cmp.Or(c.speaks(request.ApiKey(), version), c.allow(wait)); err != nil {
 		return nil, c.explain(err)
 	}
 	c.serial++
