@@ -44,7 +44,7 @@ func (r *receive) read(message []byte) error {
 	if err != nil || h.layout != r.lane.tag {
 		return err
 	}
-	if int(h.sender) >= r.lane.senders {
+	if int64(h.sender) >= int64(r.lane.senders) {
 		return fmt.Errorf("%w: a message is from sender %d, and the topic has %d", ledger.ErrIncompatible, h.sender, r.lane.senders)
 	}
 	rows := rowcodec.Reader{Rest: message[headerSize:]}
@@ -56,6 +56,9 @@ func (r *receive) read(message []byte) error {
 		if err := r.next.push(chunk{rows: n, columns: r.out, trace: r.trace}); err != nil {
 			return err
 		}
+	}
+	if len(rows.Rest) > 0 {
+		return fmt.Errorf("%w: a message has %d bytes behind its rows %s", ledger.ErrIncompatible, len(rows.Rest), r.lane.inlet.rows)
 	}
 	r.worker.emitted += int64(h.rows)
 	r.worker.memory.hear(h)

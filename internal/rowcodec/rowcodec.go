@@ -3,6 +3,7 @@
 package rowcodec
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -158,9 +159,11 @@ type Reader struct {
 // Err is the first failure.
 func (r *Reader) Err() error { return r.err }
 
+func (r *Reader) fail(err error) { r.Rest, r.err = nil, cmp.Or(r.err, err) }
+
 func (r *Reader) take(n uint64) []byte {
 	if n > uint64(len(r.Rest)) {
-		r.Rest, r.err = nil, errCut
+		r.fail(errCut)
 		return make([]byte, min(n, 8))
 	}
 	taken := r.Rest[:n:n]
@@ -171,7 +174,7 @@ func (r *Reader) take(n uint64) []byte {
 func (r *Reader) uvarint() uint64 {
 	n, size := binary.Uvarint(r.Rest)
 	if size <= 0 {
-		r.Rest, r.err = nil, errCut
+		r.fail(errCut)
 		return 0
 	}
 	r.Rest = r.Rest[size:]
@@ -216,11 +219,11 @@ func (f *field) read(r *Reader, c *tuple.Column) {
 	case blob:
 		tuple.Values[[]byte](c)[row] = r.Text()
 	case integer:
-		c.Value(row).SetInt(r.varint())
+		narrow(r, c.Value(row), r.varint(), reflect.Value.OverflowInt, reflect.Value.SetInt)
 	case unsigned:
-		c.Value(row).SetUint(r.uvarint())
+		narrow(r, c.Value(row), r.uvarint(), reflect.Value.OverflowUint, reflect.Value.SetUint)
 	case number:
-		c.Value(row).SetFloat(math.Float64frombits(binary.LittleEndian.Uint64(r.take(8))))
+		narrow(r, c.Value(row), math.Float64frombits(binary.LittleEndian.Uint64(r.take(8))), reflect.Value.OverflowFloat, reflect.Value.SetFloat)
 	case boolean:
 		tuple.Values[bool](c)[row] = r.Flag()
 	case moment:
@@ -231,7 +234,18 @@ func (f *field) read(r *Reader, c *tuple.Column) {
 		tuple.Values[time.Time](c)[row] = t
 	default:
 		if data := r.take(uint64(binary.LittleEndian.Uint32(r.take(4)))); r.err == nil {
-			r.err = f.json.Decode(data, c, row)
+			if err := f.json.Decode(data, c, row); err != nil {
+				r.fail(err)
+			}
 		}
 	}
+}
+
+// narrow sets a number, whose sender may have had a wider type.
+func narrow[T int64 | uint64 | float64](r *Reader, to reflect.Value, n T, overflows func(reflect.Value, T) bool, set func(reflect.Value, T)) {
+	if overflows(to, n) {
+		r.fail(fmt.Errorf("%v does not fit the %v that this copy has for it", n, to.Type()))
+		return
+	}
+	set(to, n)
 }
