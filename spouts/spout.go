@@ -58,6 +58,9 @@ type Info struct {
 	// Watched says that the partitions advance independently, and that each source is a [Watcher]. Event time is then
 	// kept for each partition. Otherwise the whole stream counts as one.
 	Watched bool
+	// Mixed says that the partitions are not those of one topic, so that no partitioner tells which of them has a key.
+	// A group then refuses a stream that is declared to be partitioned.
+	Mixed bool
 	// Err is a mistake in the spout's settings. Building the plan reports it.
 	Err error
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/spouts"
 )
 
 // An eventClock is the topology's watermark, and what it is derived from. Its maps are never changed.
@@ -135,8 +136,14 @@ func (s *stream) idleness(seen map[string]progress) map[string]bool {
 	idle := map[string]bool{}
 	switch watcher := s.watcher.Load(); {
 	case s.exhausted:
+		var listed map[string]spouts.End // What a watcher leaves out, such as dead letters, has no part in the watermark.
+		if s.watched && watcher != nil {
+			listed = (*watcher).Ends()
+		}
 		for partition := range seen {
-			idle[partition] = true
+			if _, has := listed[partition]; has || listed == nil {
+				idle[partition] = true
+			}
 		}
 	case !s.watched:
 		idle[""] = false

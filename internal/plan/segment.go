@@ -90,6 +90,8 @@ func (p *Plan) checkDivided(g *Graph, group groups.Group) (found mistakes) {
 		switch {
 		case n.Op == Source && !divides:
 			found.add(n.Site, "the copies of a group cannot divide stream %q: %s is no spouts.Divider, as a Kafka spout is", n.Name, n.Spout.Info().Name)
+		case n.Op == Partitioned && n.Root().Op == Source && n.Root().Spout.Info().Mixed:
+			found.add(n.Site, "stream %q reads several topics or feeds dead letters back, so a key's records may be in several lanes: drop PartitionedBy", n.Root().Name)
 		case n.Bolt.Commits:
 			found.add(n.Site, "a committer takes txids in one order, and each lane of a group has its own: use PersistAggregate or Publish, or run the job alone")
 		case (n.Op == Join || n.Op == Bolt) && slices.ContainsFunc(segments, partly):

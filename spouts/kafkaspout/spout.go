@@ -47,7 +47,7 @@ type spout struct {
 
 func newSpout(kind spouts.Kind, cfg Config, value tuple.Ref, more []Option) *spout {
 	s := &spout{fields: append([]Option{nullable(valuePart, value)}, more...), widths: map[string]int{}}
-	s.info = spouts.Info{Name: "kafka(" + strings.Join(cfg.Topics, ",") + ")", Kind: kind, Borrows: true, Watched: true}
+	s.info = spouts.Info{Name: "kafka(" + strings.Join(cfg.Topics, ",") + ")", Kind: kind, Borrows: true, Watched: true, Mixed: len(cfg.Topics) > 1}
 	s.cfg, s.info.Err = cfg.settled()
 	s.mirror = newMirror(s.cfg)
 	s.chunks.New = func() any { return &chunk{decoder: kafkawire.Decoder{Limit: s.cfg.MaxBatchBytes}} }

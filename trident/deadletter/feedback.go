@@ -27,7 +27,7 @@ type Fix func(Letter) (record []byte, feed bool)
 // The spout's records must be text, as [trident.DeadRecord] defines it. Its other fields, such as a Kafka key, are null
 // for a letter.
 //
-// In a group the letters are one more lane, which ends once they are fed.
+// In a group the letters are one more lane, with records of any key. So the stream cannot be declared PartitionedBy.
 func FeedBack(stream string, spout spouts.Spout, state states.Map, through int64, fix Fix) (string, spouts.Spout) {
 	if spout == nil {
 		return stream, nil // Building the plan reports it.
@@ -59,7 +59,7 @@ type position struct {
 
 func (f *feeder) Info() spouts.Info {
 	info := f.inner.Info()
-	info.Fields = slices.Clone(info.Fields)
+	info.Fields, info.Mixed = slices.Clone(info.Fields), true
 	for i := 1; i < len(info.Fields); i++ {
 		info.Fields[i].Nullable = true
 	}
