@@ -3,11 +3,7 @@
 package simulation
 
 import (
-	"encoding/json"
 	"flag"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,142 +12,134 @@ import (
 
 var mutantSeeds = flag.Int("mutant-seeds", 0, "run each mutant for so many seeds, to see what share catches it, and not only until one does")
 
-// A patch replaces text that stands once in a file of package ledger, or of the package that its path names.
-type patch struct{ file, old, new string }
-
-var mutants = []struct {
-	name    string
-	patches []patch
-	want    verdict
-}{
-	{"no fence: the epoch is not raised, but stamps stay", []patch{{
-		"takeover.go", "\tsurveyed := s.head\n",
-		"\tsurveyed := s.head\nif surveyed.Job == log.Job && surveyed.Store == s.store.id { return nil }\n",
-	}}, wrongAtCommit},
-	{"no fence: a write does not require the head", []patch{{
-		"shard.go", "append(guards, s.guard())", "guards",
-	}}, wrongCount},
-	{"no undo", []patch{{
-		"undo.go", "if entry.TxID != s.head.Undo.TxID {", "if true {",
-	}}, wrongCount},
-	{"a take-over ignores a stamp that is not the log's", []patch{{
-		"head.go", "\treturn astray\n", "\treturn clean\n",
-	}}, wrongCount},
-	{"a write requires the epoch but not the stamp", []patch{{
-		"shard.go", "\tdata := encode(next)\n", `	data := encode(next)
-	if next.Epoch == s.head.Epoch {
-		if err := s.readHead(ctx); err != nil { return err }
-		if s.head.Epoch != next.Epoch { return states.ErrConflict }
-	}
-`,
-	}, {
-		"shard.go", "if !bytes.Equal(values[len(keys)], s.headData) {",
-		"if h, _ := parseHead(s.lane, bytes.Clone(values[len(keys)])); h.Epoch != s.head.Epoch {",
-	}}, wrongCount},
-	{"a query takes the latest value", []patch{{
-		"reader.go", "\t\tcase inUndoList && r.kind == states.Transactional:\n",
-		"\t\tcase true:\nr.values[row] = entry.Value\n\t\tcase inUndoList && r.kind == states.Transactional:\n",
-	}}, wrongAnswer},
-	{"a transactional batch's range is not logged", []patch{{
-		"commit.go", "\tnext.Open = open\n", "",
-	}}, wrongCount},
-	{"windows expire by the uncommitted watermark", []patch{{
-		"../exec/windows.go", "x.take(&x.expires, clock.committed, expire)", "x.take(&x.expires, clock.after, expire)",
-	}}, deletedEarly},
-	{"ids expire by the uncommitted watermark", []patch{{
-		"../exec/dedupe.go", "d.clock().committed, d.expire)", "d.clock().after, d.expire)",
-	}, {
-		"../exec/dedupe.go", "case last < d.clock().committed:", "case last < d.clock().after:",
-	}}, wrongCount},
-	{"a partial replay adopts its first try's clocks", []patch{{
-		"../exec/clock.go", "logged != nil && !b.partial", "logged != nil",
-	}}, wrongCount},
-	{"a whole replay does not adopt its first try's clocks", []patch{{
-		"../exec/clock.go", "logged != nil && !b.partial", "logged != nil && false",
-	}}, wrongCount},
-	{"a take-over forgets the clocks", []patch{{
-		"streams.go", "\t\tlive[Clocks] = clocks\n", "_ = clocks\n",
-	}}, wrongCount},
-	{"the watermark follows the fastest partition", []patch{{
-		"../exec/watermark.go", "min(slowest, fastest)", "fastest",
-	}}, wrongCount},
-	{"the index purges a page in the batch that reads it", []patch{{
-		"../exec/index.go", "{ x.trash[key] = true }", "{ delete(x.writes, key); x.ledger().Purge(key) }",
-	}}, wrongError},
-	{"a session that is taken into another is purged, with no tombstone", []patch{{
-		"../exec/sessions.go", "s.put(oldKeys[next], s.stored[next], old[next], nil)", "s.ledger().Purge(oldKeys[next])",
-	}}, deletedEarly},
-	{"a failed batch's output stays staged", []patch{{
-		"commit.go", "l.session.Discard()", "",
-	}}, wrongCount},
+// A mutant is the engine without one rule. alone and lanes are what this simulation and that of package lanes must then
+// find. One that is empty is not run.
+type mutant struct {
+	name         string
+	patches      []patch
+	alone, lanes verdict
 }
 
-// TestMutants takes one rule out of the real source at a time. An error alone does not count as finding that: the
-// simulation must show a wrong number, unless the engine itself detects the damage and can never go on.
-func TestMutants(t *testing.T) {
-	for _, m := range mutants {
-		t.Run(m.name, func(t *testing.T) {
-			args := []string{"-seeds=10000", "-until=" + string(m.want)}
-			if *mutantSeeds > 0 {
-				args = []string{"-seeds=" + strconv.Itoa(*mutantSeeds)}
-			}
-			out, err := runPatched(t, m.patches, args...)
-			found := regexp.MustCompile(`\d+ of \d+ seeds: .*`).FindAllString(string(out), -1)
-			t.Log(strings.Join(found, "; "))
-			if err == nil || !strings.Contains(strings.Join(found, "\n"), string(m.want)) {
-				t.Errorf("no seed ended in a %s (%v):\n%s", m.want, err, out)
-			}
-		})
-	}
+// These are verdicts of package lanes.
+const (
+	wrongInLanes verdict = "wrong count"
+	leftOver     verdict = "index left over"
+)
+
+// swap replaces an expression, and skip takes a statement out.
+func swap(file, old, instead string) patch {
+	return patch{file, old, "either(MUTANT, " + instead + ", " + old + ")"}
+}
+
+func skip(file, statement string) patch {
+	return patch{file, statement, "if !MUTANT { " + statement + " }"}
+}
+
+// before puts statements ahead of some text.
+func before(file, text, statements string) patch {
+	return patch{file, text, "if MUTANT { " + statements + " }\n" + text}
+}
+
+var mutants = []mutant{
+	{"no fence: the epoch is not raised, but stamps stay", []patch{
+		before("ledger/takeover.go", "\tsurveyed := s.head\n", "if s.head.Job == log.Job && s.head.Store == s.store.id { return nil }"),
+	}, wrongAtCommit, ""},
+	{"no fence: a write does not require the head", []patch{swap("ledger/shard.go", "append(guards, s.guard())", "guards")}, wrongCount, ""},
+	{"no undo", []patch{swap("ledger/undo.go", "entry.TxID != s.head.Undo.TxID", "true")}, wrongCount, wrongInLanes},
+	{"a take-over ignores a stamp that is not the log's", []patch{before("ledger/head.go", "\treturn astray\n", "return clean")}, wrongCount, ""},
+	{"a write requires the epoch but not the stamp", []patch{
+		before("ledger/shard.go", "\tdata := encode(next)\n", `if next.Epoch == s.head.Epoch {
+			if err := s.readHead(ctx); err != nil { return err }
+			if s.head.Epoch != next.Epoch { return states.ErrConflict }
+		}`),
+		before("ledger/shard.go", "if !bytes.Equal(values[len(keys)], s.headData) {",
+			"if h, _ := parseHead(s.lane, bytes.Clone(values[len(keys)])); h.Epoch == s.head.Epoch { return values[:len(keys)], nil }"),
+	}, wrongCount, ""},
+	{"a query takes the latest value", []patch{{
+		"ledger/reader.go", "\t\tcase inUndoList && r.kind == states.Transactional:\n",
+		"case MUTANT:\nr.values[row] = entry.Value\n\t\tcase inUndoList && r.kind == states.Transactional:\n",
+	}}, wrongAnswer, wrongAnswer},
+	{"a transactional batch's range is not logged", []patch{skip("ledger/commit.go", "next.Open = open")}, wrongCount, ""},
+	{"windows expire by the uncommitted watermark", []patch{
+		swap("exec/windows.go", "clock.committed", "clock.after"),
+	}, deletedEarly, ""},
+	{"ids expire by the uncommitted watermark", []patch{
+		{"exec/dedupe.go", "d.clock().committed, d.expire)", "either(MUTANT, d.clock().after, d.clock().committed), d.expire)"},
+		swap("exec/dedupe.go", "last < d.clock().committed", "last < d.clock().after"),
+	}, wrongCount, ""},
+	{"a partial replay adopts its first try's clocks", []patch{swap("exec/clock.go", "logged != nil && !b.partial", "logged != nil")}, wrongCount, ""},
+	{"a whole replay does not adopt its first try's clocks", []patch{swap("exec/clock.go", "logged != nil && !b.partial", "false")}, wrongCount, ""},
+	{"a take-over forgets the clocks", []patch{skip("ledger/streams.go", "live[Clocks] = clocks")}, wrongCount, ""},
+	{"the watermark follows the fastest partition", []patch{
+		before("exec/watermark.go", "\tc.Watermark, c.Ended = max(", "slowest = fastest"),
+	}, wrongCount, wrongInLanes},
+	{"the index purges a page in the batch that reads it", []patch{{
+		"exec/index.go", "{ x.trash[key] = true }", "{ if MUTANT { delete(x.writes, key); x.ledger().Purge(key); return }; x.trash[key] = true }",
+	}}, wrongError, ""},
+	{"a session that is taken into another is purged, with no tombstone", []patch{{
+		"exec/sessions.go", "s.put(oldKeys[next], s.stored[next], old[next], nil)",
+		"if MUTANT { s.ledger().Purge(oldKeys[next]) } else { s.put(oldKeys[next], s.stored[next], old[next], nil) }",
+	}}, deletedEarly, ""},
+	{"a failed batch's output stays staged", []patch{skip("ledger/commit.go", "l.session.Discard()")}, wrongCount, wrongInLanes},
+
+	{"a receiver follows its fastest sender, and no sender waits for another", []patch{
+		swap("exec/clock.go", "slices.Min(c.senders)", "slices.Max(c.senders)"),
+		before("exec/watermark.go", "if fastest, ended = max(fastest, p.Mark)", "return"),
+	}, "", wrongInLanes},
+	{"a move leaves rows in the topics", []patch{swap("exec/drain.go", "m.abandoned(input.Name)", "true")}, "", wrongInLanes},
+	{"a move does not close the old lanes", []patch{{"ledger/move.go", "next.Closed, next.States = true,", "next.Closed, next.States = !MUTANT,"}}, "", wrongAnswer},
+	{"a move goes on from the last lane's txid, not the highest", []patch{swap("ledger/move.go", "max(all.TxID, s.TxID)", "s.TxID")}, "", wrongInLanes},
+	{"a move puts the watermark five seconds on", []patch{
+		before("exec/reclock.go", "\t\t\tif input.Rows == \"\" {\n", "applied = max(applied, event.Watermark+5000)"),
+	}, "", wrongInLanes},
+	{"a move forgets the open windows", []patch{swap("exec/reindex.go", "to.Index == m.from.Index", "true")}, "", wrongInLanes},
+	{"a move keeps the old index", []patch{before("exec/move.go", "\tif err := sweep(ctx); err != nil {", "return nil")}, "", leftOver},
+	{"the layout is written whatever it has become", []patch{
+		swap("ledger/layout.go", "[]states.Guard{{Key: key, Value: y.data}}", "always"),
+	}, "", wrongError},
 }
 
 // Few seeds can afford batches above the real limit. With this one nearly all have them. It also shows that patching
 // alone fails no seed.
-func TestMutantsControlWithTinyWrites(t *testing.T) {
-	if out, err := runPatched(t, []patch{{"commit.go", "maxWriteBytes = 512 << 10", "maxWriteBytes = 32"}}, "-seeds="+strconv.Itoa(max(*mutantSeeds, 500))); err != nil {
-		t.Errorf("%v:\n%s", err, out)
+var control = mutant{name: "tiny writes", patches: []patch{swap("ledger/write.go", "size > maxWriteBytes", "size > 32")}}
+
+// TestMutants takes one rule out of the real source at a time. An error alone does not count as finding that: the
+// simulation must show a wrong number, unless the engine itself detects the damage and can never go on.
+func TestMutants(t *testing.T) {
+	list := overlay(t, append(mutants, control))
+	for _, simulation := range []struct {
+		name, path string
+		want       func(mutant) verdict
+		controls   int
+	}{
+		{"alone", ".", func(m mutant) verdict { return m.alone }, 500},
+		{"lanes", "./lanes", func(m mutant) verdict { return m.lanes }, 15},
+	} {
+		t.Run(simulation.name, func(t *testing.T) {
+			run := buildPatched(t, list, simulation.path)
+			for _, m := range mutants {
+				if want := simulation.want(m); want != "" {
+					t.Run(m.name, func(t *testing.T) { catch(t, run, m, want) })
+				}
+			}
+			t.Run(control.name, func(t *testing.T) {
+				if out, err := run(control, "-seeds="+strconv.Itoa(max(*mutantSeeds, simulation.controls))); err != nil {
+					t.Errorf("%v:\n%s", err, out)
+				}
+			})
+		})
 	}
 }
 
-func runPatched(t *testing.T, patches []patch, args ...string) ([]byte, error) {
-	t.Helper()
-	dir := t.TempDir()
-	binary := filepath.Join(dir, "mutant")
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay(t, dir, patches), "-o", binary)
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("the patched source does not compile: %v\n%s", err, out)
+func catch(t *testing.T, run runner, m mutant, want verdict) {
+	args := []string{"-seeds=10000", "-until=" + string(want)}
+	if *mutantSeeds > 0 {
+		args = []string{"-seeds=" + strconv.Itoa(*mutantSeeds)}
 	}
-	return exec.CommandContext(t.Context(), binary, append(args, "-test.run=^TestSeeds$")...).CombinedOutput()
-}
-
-// overlay writes the patched files, and the list of them that the go command takes.
-func overlay(t *testing.T, dir string, patches []patch) (list string) {
-	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+	out, err := run(m, args...)
+	found := strings.Join(regexp.MustCompile(`\d+ of \d+ seeds: .*`).FindAllString(string(out), -1), "; ")
+	t.Log(found)
+	if err == nil || !strings.Contains(found, string(want)) {
+		t.Errorf("no seed ended in a %s (%v):\n%s", want, err, out)
 	}
-	replace := map[string]string{}
-	for _, p := range patches {
-		original, err := filepath.Abs(filepath.Join("..", "ledger", p.file))
-		must(err)
-		from, patched := original, filepath.Join(dir, filepath.Base(p.file))
-		if replace[original] != "" {
-			from = patched
-		}
-		source, err := os.ReadFile(from)
-		must(err)
-		if n := strings.Count(string(source), p.old); n != 1 {
-			t.Fatalf("the patch no longer applies: %s has %q %d times", p.file, p.old, n)
-		}
-		must(os.WriteFile(patched, []byte(strings.Replace(string(source), p.old, p.new, 1)), 0o600))
-		replace[original] = patched
-	}
-	data, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	must(err)
-	list = filepath.Join(dir, "overlay.json")
-	must(os.WriteFile(list, data, 0o600))
-	return list
 }

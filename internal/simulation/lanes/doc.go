@@ -7,5 +7,5 @@
 //	go test ./internal/simulation/lanes -v                            # counts the faults by kind
 //	go test ./internal/simulation/lanes -run Seeds -seeds 5000        # more seeds
 //	go test ./internal/simulation/lanes -run Seeds -seed 17 -count 20 # one seed, with the whole trace if it fails
-//	go test ./internal/simulation/lanes -run EachCall -every          # every call of a move, with a large index
+//	go test ./internal/simulation/lanes -run EachCall -every          # a fault at every call of a move
 package lanes

@@ -111,8 +111,11 @@ func (w *world) difference() string {
 	return cmp.Diff(want, got, cmpopts.EquateEmpty())
 }
 
-// judgeExtra requires that a state which was added has each partition's records from some place on, and surely the last.
-func (w *world) judgeExtra(last []record) {
+// extraDifference is empty if a state which was added has each partition's records from some place on, and surely the last.
+func (w *world) extraDifference(last []record) string {
+	if w.shape.Extra == 0 {
+		return ""
+	}
 	got, want := w.stored(extraName(w.shape.Extra)), values{}
 	for _, partition := range w.bus.partitions {
 		began := false
@@ -125,9 +128,7 @@ func (w *world) judgeExtra(last []record) {
 			}
 		}
 	}
-	if !maps.Equal(want, got) {
-		w.fail(wrongCount, "the added state: %s", cmp.Diff(want, got))
-	}
+	return cmp.Diff(want, got)
 }
 
 // judgePublished requires that no row is wrong or comes twice. All must be there if the job has always published, and

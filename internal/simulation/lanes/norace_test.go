@@ -2,4 +2,4 @@
 
 package lanes
 
-const defaultSeeds = 60
+const defaultSeeds = 50

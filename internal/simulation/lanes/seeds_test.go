@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 var (
 	seeds   = flag.Int("seeds", defaultSeeds, "how many seeds to run, from 1")
+	span    = flag.Duration("for", 0, "start no seed after so long")
 	shown   = flag.Int("shown", 2, "how many failures of each sort to print")
 	until   = flag.String("until", "", "stop at the first failure of this sort")
 	oneSeed = flag.Uint64("seed", 0, "run only this seed, and print its whole trace if it fails")
@@ -30,7 +32,7 @@ func TestSeeds(t *testing.T) {
 		first, last, lines = *oneSeed, *oneSeed, 1<<30
 	}
 	counts, failures, ran := map[fault]int{}, map[verdict]int{}, 0
-	for seed := first; seed <= last && failures[verdict(*until)] == 0; seed++ {
+	for seed, began := first, time.Now(); seed <= last && failures[verdict(*until)] == 0 && (*span == 0 || time.Since(began) < *span); seed++ {
 		var w *world
 		synctest.Test(t, func(*testing.T) { w = simulate(seed, *oneSeed != 0) })
 		ran++

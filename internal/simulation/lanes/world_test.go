@@ -231,7 +231,7 @@ func (w *world) finish(last []record) {
 	}
 	w.await(1, func() bool {
 		tick()
-		return w.difference() == ""
+		return w.difference() == "" && w.extraDifference(last) == ""
 	})
 	// An index empties its trash in the next batch.
 	w.await(1, func() bool {
@@ -253,8 +253,8 @@ func (w *world) finish(last []record) {
 	if diff := w.difference(); diff != "" {
 		w.fail(wrongCount, "the states (-want +got): %s", diff)
 	}
-	if w.shape.Extra > 0 {
-		w.judgeExtra(last)
+	if diff := w.extraDifference(last); diff != "" {
+		w.fail(wrongCount, "the added state (-want +got): %s", diff)
 	}
 	w.judgePublished(last)
 }
