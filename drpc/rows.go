@@ -19,16 +19,21 @@ func Query[T any](ctx context.Context, h Handler, function, args string) ([]T, e
 
 // Rows decodes a topology's result, a JSON array of rows. Rows carry no names, so a struct's exported fields take a
 // row's values in order. Any other T, or a struct that decodes itself as [time.Time] does, takes a row's only value.
-// Null gives the zero value: use a pointer to tell the two apart.
+// So does a struct of several fields where that value is an object, as a state of structs gives. Null gives the zero
+// value: use a pointer to tell the two apart.
 func Rows[T any](result string) ([]T, error) {
 	var rows [][]json.RawMessage
 	if err := json.Unmarshal([]byte(result), &rows); err != nil {
 		return nil, fmt.Errorf("drpc: the result %.40q is no JSON array of rows: %w", result, err)
 	}
 	typ := reflect.TypeFor[T]()
-	places := placesOf(typ)
+	fields := placesOf(typ)
 	decoded := make([]T, len(rows))
 	for i, row := range rows {
+		places := fields
+		if len(fields) > 1 && len(row) == 1 && (row[0][0] == '{' || string(row[0]) == "null") {
+			places = []int{-1}
+		}
 		if len(row) != len(places) {
 			return nil, fmt.Errorf("drpc: row %d has %d values, and %v takes %d; use a struct with an exported field for each value, in order",
 				i, len(row), typ, len(places))

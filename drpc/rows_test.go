@@ -28,6 +28,7 @@ func TestRows(t *testing.T) {
 	wantRows(t, `[[["a","b"]]]`, [][]string{{"a", "b"}})
 	wantRows(t, `[["2020-01-02T00:00:00Z"]]`, []time.Time{time.Date(2020, 1, 2, 0, 0, 0, 0, time.UTC)})
 	wantRows(t, `[[{"N":1}]]`, []struct{ Only struct{ N int } }{{struct{ N int }{1}}})
+	wantRows(t, `[[ {"Word":"cat","Count":2} ],[ null ]]`, []wordCount{{"cat", "", new(int64(2))}, {}})
 	wantRows(t, `[[],[]]`, []struct{}{{}, {}})
 }
 

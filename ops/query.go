@@ -14,6 +14,8 @@ type Query struct {
 	// Key and Value are what it expects of the state. Building the plan checks their types.
 	Key   tuple.Schema
 	Value reflect.Type
+	// Scans says that it calls [State.Scan], so that a store which cannot list its keys is refused with the plan.
+	Scans bool
 }
 
 // State is a state as a query sees it: as of one txid.
@@ -29,7 +31,7 @@ func MapGet[K, V any](key tuple.Field[K], out tuple.Field[V]) Query {
 	return MapGetBy(out, key)
 }
 
-// MapGetBy is [MapGet] for a state grouped by several fields, given in the state's order, or by none.
+// MapGetBy is [MapGet] for a state grouped by several fields, given in the state's order.
 func MapGetBy[V any](out tuple.Field[V], key ...tuple.Ref) Query {
 	in, err := nullable(key)
 	value := out.Spec()
@@ -78,7 +80,7 @@ func Entries[V any](out tuple.Field[V], key ...tuple.Ref) Query {
 		}
 		return nil
 	}
-	return Query{Key: keys, Value: value.Type, Function: Function{
+	return Query{Key: keys, Value: value.Type, Scans: true, Function: Function{
 		Name: "Entries", Out: fields, Shape: OneToMany, Err: err, New: func() Kernel { return kernel },
 	}}
 }

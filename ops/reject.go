@@ -8,8 +8,8 @@ import (
 // ErrBadRecord is in the chain of every error that comes from a record which can never be processed.
 var ErrBadRecord = errors.New("bad record")
 
-// Reject marks err as the fault of the record, not of the moment. A bad record is not retried: it stops the job.
-// Reject(nil) is nil.
+// Reject marks err as the fault of the record, not of the moment. A bad record is not retried: it stops the job, unless
+// the topology has called SkipBadRecords or DeadLetters. Reject(nil) is nil.
 func Reject(err error) error {
 	if err == nil || errors.Is(err, ErrBadRecord) {
 		return err

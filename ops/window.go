@@ -9,7 +9,7 @@ import (
 )
 
 // The fields that say which window a row is of. They are Unix milliseconds, or row numbers for a window by count. A
-// window holds its start and not its end.
+// window holds its start and not its end. In a struct they are the members Window and WindowEnd.
 const (
 	WindowStart tuple.Field[int64] = "window"
 	WindowEnd   tuple.Field[int64] = "window_end"

@@ -1,6 +1,10 @@
 package trident
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+
 	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/states"
@@ -13,12 +17,35 @@ type GroupedStream struct {
 	key    tuple.Schema
 	site   string
 	err    error
+	// unused is what Build reports if no aggregate follows.
+	unused *Mistake
 }
 
 // GroupBy makes the fields the key of the aggregate that follows. Null is a key like any other.
 func (s *Stream) GroupBy(field tuple.Ref, more ...tuple.Ref) *GroupedStream {
 	key, err := schemaOf(append([]tuple.Ref{field}, more...))
-	return &GroupedStream{s, key, site(), err}
+	at := site()
+	return &GroupedStream{s, key, at, err, s.awaitAggregate(at, "GroupBy")}
+}
+
+func (s *Stream) awaitAggregate(at, call string) *Mistake {
+	unused := &Mistake{Site: at, Err: fmt.Errorf("%s does nothing by itself: call PersistAggregate on what it returns", call)}
+	s.top.awaiting = append(s.top.awaiting, unused)
+	return unused
+}
+
+// use gives the stream for the step that follows the key.
+func (g *GroupedStream) use() *Stream {
+	top := g.stream.top
+	top.awaiting = slices.DeleteFunc(top.awaiting, func(m *Mistake) bool { return m == g.unused })
+	return g.stream
+}
+
+func (t *Topology) unaggregated() (err error) {
+	for _, unused := range t.awaiting {
+		err = errors.Join(err, unused)
+	}
+	return err
 }
 
 func (s *Stream) ungrouped(at string) *GroupedStream { return &GroupedStream{stream: s, site: at} }
@@ -55,7 +82,7 @@ func (g *GroupedStream) PersistAggregate(state states.Map, c ops.Combiner) *Stat
 }
 
 func (g *GroupedStream) shuffled() *Stream {
-	return g.stream.then(&plan.Node{Op: plan.Shuffle, Site: g.site, Fields: g.key, Err: g.err})
+	return g.use().then(&plan.Node{Op: plan.Shuffle, Site: g.site, Fields: g.key, Err: g.err})
 }
 
 func (g *GroupedStream) aggregate(at string, c ops.Combiner) *Stream {
@@ -63,7 +90,7 @@ func (g *GroupedStream) aggregate(at string, c ops.Combiner) *Stream {
 }
 
 func (g *GroupedStream) partitionAggregate(at string, c ops.Combiner) *Stream {
-	return g.complete(at, c, g.stream.then(&plan.Node{Op: plan.Aggregate, Site: at, Fields: g.key, Combiner: c, PerPartition: true, Err: g.err}))
+	return g.complete(at, c, g.use().then(&plan.Node{Op: plan.Aggregate, Site: at, Fields: g.key, Combiner: c, PerPartition: true, Err: g.err}))
 }
 
 func (g *GroupedStream) complete(at string, c ops.Combiner, values *Stream) *Stream {

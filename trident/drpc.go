@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,41 +20,43 @@ type DRPC struct {
 }
 
 type drpcSettings struct {
-	addr      string
-	configure []func(*DRPC)
-	made      *madeDRPC
-}
-
-type madeDRPC struct {
-	once sync.Once
-	DRPC
+	addr, site string
+	configure  []func(*DRPC)
 }
 
 // WithDRPC serves the topology's DRPC functions over Storm's Thrift protocol while it runs. An empty address is
 // [drpc.DefaultAddr], port 3772 on loopback. By default nothing listens.
 //
-// configure may add HTTP, TLS and authorization, and change the limits. It is called once for a job.
+// configure may add HTTP, TLS and authorization, and change the limits. Building a job calls it once.
 func WithDRPC(addr string, configure ...func(*DRPC)) Option {
-	return func(s *settings) {
-		s.drpc = drpcSettings{cmp.Or(addr, drpc.DefaultAddr), configure, new(madeDRPC)}
-	}
+	at := site()
+	return func(s *settings) { s.drpc = drpcSettings{cmp.Or(addr, drpc.DefaultAddr), at, configure} }
 }
 
 // DRPCHandler answers Storm's HTTP routes, for a server of your own to mount at "/drpc/". It has the authorization hook
 // of [WithDRPC] and shares its limits on calls. Without that option each handler has the default limits to itself.
-func (j *Job) DRPCHandler() http.Handler { return &j.drpcServer().Server }
+func (j *Job) DRPCHandler() http.Handler {
+	if j.server == nil {
+		return &drpc.Server{Handler: j, Logger: j.settings.Logger}
+	}
+	return &j.server.Server
+}
 
-func (j *Job) drpcServer() *DRPC {
-	made := cmp.Or(j.settings.drpc.made, new(madeDRPC))
-	made.once.Do(func() {
-		made.Handler, made.Logger = j, j.settings.Logger
-		for _, configure := range j.settings.drpc.configure {
-			if configure != nil {
-				configure(&made.DRPC)
-			}
+// newServer gives nil without [WithDRPC].
+func (s settings) newServer(h drpc.Handler) (*DRPC, error) {
+	if s.drpc.addr == "" {
+		return nil, nil
+	}
+	server := &DRPC{Server: drpc.Server{Handler: h, Logger: s.Logger}}
+	for _, configure := range s.drpc.configure {
+		if configure != nil {
+			configure(server)
 		}
-	})
-	return &made.DRPC
+	}
+	if err := server.Check(); err != nil {
+		return nil, &Mistake{Site: s.drpc.site, Err: err}
+	}
+	return server, nil
 }
 
 // Execute answers a DRPC call from committed values, whether the job is running or not. [drpc.Ask] also gives
@@ -66,14 +67,11 @@ func (j *Job) Execute(ctx context.Context, function, args string) (string, error
 
 // serveDRPC calls run, beside a server if the job has one.
 func (j *Job) serveDRPC(ctx context.Context, run func(context.Context) error) error {
-	if j.settings.drpc.addr == "" {
+	server := j.server
+	if server == nil {
 		return run(ctx)
 	}
-	// A bad setting or a port that is taken must fail the job before it takes over from one that is running.
-	server := j.drpcServer()
-	if err := server.Check(); err != nil {
-		return err
-	}
+	// A port that is taken must fail the job before it takes over from one that is running.
 	thrift, err := drpc.Listen(context.WithoutCancel(ctx), j.settings.drpc.addr)
 	if err != nil {
 		return err

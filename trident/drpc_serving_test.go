@@ -85,18 +85,20 @@ func TestADRPCHandlerNeedsNoOption(t *testing.T) {
 	equal(t, "reply", "[[2]]", w.Body.String())
 }
 
-func TestABadDRPCSettingFailsBeforeTheTakeOver(t *testing.T) {
+func TestABadDRPCSettingIsAMistakeBesideTheOthers(t *testing.T) {
+	_, err := trident.NewTopology("empty").Build(trident.WithDRPC("", func(d *trident.DRPC) { d.MaxCalls = -1 }))
+	failsWith(t, err, "MaxCalls is -1")
+	equal(t, "mistakes", 2, len(mistakesIn(err)))
+}
+
+func TestATakenDRPCPortFailsBeforeTheTakeOver(t *testing.T) {
 	addr, top := testenv.FreeAddr(t), wordCount(spouts.Fixed(line), new(states.Memory).Opaque("counts"))
-	for want, configure := range map[string]func(*trident.DRPC){
-		"MaxCalls is -1":     func(d *trident.DRPC) { d.MaxCalls = -1 },
-		"choose a free port": func(d *trident.DRPC) { d.HTTPAddr = addr },
-	} {
-		job := build(t, top, trident.WithDRPC(addr, configure), trident.WithHooks(trident.Hooks{Resumed: func(int64) { t.Error("it took over") }}))
-		failsWith(t, job.Run(t.Context()), want)
-		listener, err := net.Listen("tcp", addr)
-		must(t, err)
-		listener.Close()
-	}
+	job := build(t, top, trident.WithDRPC(addr, func(d *trident.DRPC) { d.HTTPAddr = addr }),
+		trident.WithHooks(trident.Hooks{Resumed: func(int64) { t.Error("it took over") }}))
+	failsWith(t, job.Run(t.Context()), "choose a free port")
+	listener, err := net.Listen("tcp", addr)
+	must(t, err)
+	listener.Close()
 }
 
 func TestAQueryThatGrowsIsEndedEarly(t *testing.T) {

@@ -11,7 +11,10 @@ import (
 // WithGroup makes the job one copy of many, which divide its partitions and its keys between them. The stored keys and
 // values stay as they are, and a job that has run alone goes on in the group. With a group that has no name the job runs
 // alone, and first ends any group that it was in. By default it runs alone, and refuses to take over from a group.
-func WithGroup(group groups.Group) Option { return func(s *settings) { s.Group = group } }
+func WithGroup(group groups.Group) Option {
+	at := site()
+	return func(s *settings) { s.Group, s.groupSite = group, at }
+}
 
 // PartitionedBy declares that the field's text is the key by which the producers have chosen each record's partition.
 // In a group, a state whose key has the field then needs no topic. The job stops if a key comes in another partition, or
@@ -28,7 +31,7 @@ func divide(graph plan.Graph, s settings) (*plan.Plan, error) {
 	}
 	info := s.Group.Info()
 	if info.Err != nil {
-		return nil, fmt.Errorf("trident.WithGroup: %w", info.Err)
+		return nil, &Mistake{Site: s.groupSite, Err: fmt.Errorf("trident.WithGroup: %w", info.Err)}
 	}
 	p, err := plan.Divide(graph, s.rules, s.Group)
 	if err != nil && info.Name == "" {

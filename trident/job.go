@@ -13,6 +13,7 @@ type Job struct {
 	plan     *plan.Plan
 	engine   *exec.Engine
 	settings settings
+	server   *DRPC
 }
 
 // Build checks and plans the topology, with no I/O. Its error has every mistake, each a [*Mistake] with the file
@@ -20,14 +21,16 @@ type Job struct {
 func (t *Topology) Build(options ...Option) (*Job, error) {
 	s, graph := newSettings(options), t.graph
 	graph.Log = s.log
+	s.Logger = s.Logger.With("topology", graph.Name)
+	job := new(Job)
+	server, serverErr := s.newServer(job)
 	p, err := plan.Build(graph, s.rules)
-	if err = errors.Join(err, t.err, s.err); err != nil {
+	if err = errors.Join(err, t.unaggregated(), t.err, s.err, serverErr); err != nil {
 		return nil, err
 	}
 	if s.Divided, err = divide(graph, s); err != nil {
 		return nil, err
 	}
-	s.Logger = s.Logger.With("topology", p.Name)
 	engine, err := exec.New(p, s.Config)
 	if err != nil {
 		return nil, err
@@ -35,7 +38,8 @@ func (t *Topology) Build(options ...Option) (*Job, error) {
 	if s.Divided != nil && s.Divided.Group != "" {
 		p = s.Divided
 	}
-	return &Job{p, engine, s}, nil
+	*job = Job{p, engine, s, server}
+	return job, nil
 }
 
 // Explain prints the plan: its stages, their partitioning, the fields that leave each step, and each state's guarantee.

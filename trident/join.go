@@ -64,7 +64,7 @@ func (t *Topology) MultiReduce(f ops.Function, first, second ReducedSide, more .
 	for _, r := range slices.Concat([]ReducedSide{first, second}, more) {
 		g := r.side.grouping
 		if g.stream != nil && g.stream.top == t {
-			g.stream = (&GroupedStream{g.stream, g.shuffle.Fields, g.shuffle.Site, g.shuffle.Err}).aggregate(at, r.combiner)
+			g.stream = (&GroupedStream{stream: g.stream, key: g.shuffle.Fields, site: g.shuffle.Site, err: g.shuffle.Err}).aggregate(at, r.combiner)
 		}
 		g.shuffle.Err, g.shuffle.Outer, g.shuffle.Zeros = nil, true, r.combiner.ZeroIfEmpty && r.combiner.Complete.New == nil
 		sides = append(sides, Side{g})

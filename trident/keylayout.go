@@ -3,6 +3,7 @@ package trident
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gotrident/go-trident/internal/ledger"
@@ -47,6 +48,10 @@ func (r *Reader[K, V]) layout(ctx context.Context) (*keyLayout, error) {
 	layout := &keyLayout{shape: ledger.ShapeOf(r.state, key, r.codec), members: members.Columns()}
 	for _, field := range key {
 		layout.fields = append(layout.fields, layout.members[members.Index(field.Name)])
+	}
+	if !slices.Equal(stored.Key, layout.shape.Key) {
+		return nil, fmt.Errorf("%w: state %q is stored as %v, and %v is not its key: use the type of its only field, or a struct with a member named after each",
+			ErrIncompatible, r.state.Settings().Name, stored, reflect.TypeFor[K]())
 	}
 	if err := r.reader.Check(*stored, layout.shape); err != nil {
 		return nil, err

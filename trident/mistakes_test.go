@@ -206,3 +206,39 @@ func TestOptionsAtTheirLimitsChangeNoCount(t *testing.T) {
 		})
 	}
 }
+
+func TestAMistakeInAnOptionHasItsLine(t *testing.T) {
+	top := wordCount(spouts.Fixed(line), new(states.Memory).Opaque("counts"))
+	_, err := top.Build(trident.WithRetries(-1))
+	equal(t, "mistakes", 1, len(mistakesIn(err)))
+	contains(t, codeAt(t, mistakesIn(err)[0].Site), "WithRetries(-1)")
+}
+
+func TestAKeyWithNoAggregateIsAMistake(t *testing.T) {
+	top := trident.NewTopology("unfinished")
+	words := top.NewStream("lines", spouts.Fixed(line)).Each(ops.Split(line, word))
+	words.GroupBy(word)
+	words.ProcessingTime("at").GroupBy(word).Window(ops.Tumbling(time.Minute))
+	_, err := top.Build()
+	failsWith(t, err, "GroupBy does nothing by itself", "Window does nothing by itself")
+	equal(t, "mistakes", 2, len(mistakesIn(err)))
+}
+
+func TestEntriesNeedAStoreThatListsItsKeys(t *testing.T) {
+	type unlisted struct{ states.Store }
+	top := trident.NewTopology("unlisted")
+	counts := top.NewStream("words", spouts.Fixed(word)).GroupBy(word).
+		PersistAggregate(states.NewMap(unlisted{new(states.Memory)}, states.Opaque, "counts"), ops.Count(count))
+	top.NewDRPCStream("all").StateQuery(counts, ops.Entries(count, word))
+	_, err := top.Build()
+	failsWith(t, err, `Entries lists the keys of state "counts", which memory cannot do`)
+}
+
+func TestAReaderIsToldTheFieldsOfTheKey(t *testing.T) {
+	state := new(states.Memory).Opaque("counts")
+	run(t, wordCount(spouts.Fixed(line, []string{"a"}), state))
+	reader, err := trident.NewReader[struct{ Term string }, int64](state)
+	must(t, err)
+	_, err = reader.GetAll(t.Context())
+	failsWith(t, err, `state "counts" is stored as opaque (word string) -> integer, and struct { Term string } is not its key`)
+}

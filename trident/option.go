@@ -18,10 +18,11 @@ type Option func(*settings)
 
 type settings struct {
 	exec.Config
-	drpc  drpcSettings
-	log   states.Store
-	rules plan.Rules
-	err   error
+	drpc      drpcSettings
+	log       states.Store
+	rules     plan.Rules
+	groupSite string
+	err       error
 }
 
 func newSettings(options []Option) settings {
@@ -39,9 +40,10 @@ func newSettings(options []Option) settings {
 
 // bounded makes an option that sets a number within limits.
 func bounded[N int | time.Duration](name string, value, least, most N, field func(*settings) *N) Option {
+	at := siteAbove(1)
 	return func(s *settings) {
 		if *field(s) = value; value < least || value > most {
-			s.err = errors.Join(s.err, fmt.Errorf("trident.%s(%v): give %v to %v", name, value, least, most))
+			s.err = errors.Join(s.err, &Mistake{Site: at, Err: fmt.Errorf("trident.%s(%v): give %v to %v", name, value, least, most)})
 		}
 	}
 }
@@ -61,7 +63,7 @@ func WithLogger(logger *slog.Logger) Option {
 func WithLogStore(store states.Store) Option { return func(s *settings) { s.log = store } }
 
 // WithFormerOutput names the output that the topology used to publish to, and so kept its batch log in. The job moves
-// the log back beside its states. After one such run the option does nothing.
+// the log back beside its states. After one such run the option does nothing. By default there is none.
 func WithFormerOutput(output states.Outbox) Option {
 	return func(s *settings) { s.FormerOutput = output }
 }

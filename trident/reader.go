@@ -17,7 +17,8 @@ import (
 // non-transactional state keeps no txid, so there a reader may see part of a batch.
 //
 // V is the type of the combiner's result. K is the type of the key's only field, or a struct with a member for each of
-// its fields, or struct{} for an ungrouped state. A pointer stands for a field that may be null.
+// its fields, or struct{} for an ungrouped state. A pointer stands for a field that may be null. The key of a state
+// with windows has one more member, Window int64, which is the window's start.
 type Reader[K, V any] struct {
 	state  states.Map
 	reader *ledger.Reader

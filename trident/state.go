@@ -23,7 +23,7 @@ func (t *Topology) NewStaticState(static ops.Static) *State {
 // StateQuery adds to each row what the query finds in the state. Of a state that the topology writes, a DRPC stream
 // sees one committed txid, and any other stream sees its own batch too.
 func (s *Stream) StateQuery(state *State, q ops.Query) *Stream {
-	n := &plan.Node{Op: plan.Query, Site: site(), Function: q.Function, Fields: q.Key, Value: tuple.Spec{Type: q.Value}}
+	n := &plan.Node{Op: plan.Query, Scans: q.Scans, Site: site(), Function: q.Function, Fields: q.Key, Value: tuple.Spec{Type: q.Value}}
 	if state != nil {
 		n.Target, n.Static = state.stream.node, state.static
 	}

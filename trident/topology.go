@@ -21,6 +21,8 @@ const Args = plan.Args
 type Topology struct {
 	graph plan.Graph
 	err   error // mistakes in calls that add no step
+	// awaiting has each GroupBy and Window that no aggregate has followed yet.
+	awaiting []*Mistake
 }
 
 // NewTopology starts an empty topology. Its batch log is stored under the name, so a program that keeps the name
@@ -55,7 +57,10 @@ func (t *Topology) add(n *plan.Node) *Stream {
 }
 
 // site is the file and line that called the function which calls site.
-func site() string {
-	_, file, line, _ := runtime.Caller(2)
+func site() string { return siteAbove(1) }
+
+// siteAbove is site for the function that lies so many calls above its caller.
+func siteAbove(calls int) string {
+	_, file, line, _ := runtime.Caller(2 + calls)
 	return fmt.Sprintf("%s:%d", filepath.Join(filepath.Base(filepath.Dir(file)), filepath.Base(file)), line)
 }

@@ -27,8 +27,9 @@ func (s *Stream) Window(w ops.Window) *WindowedStream {
 func (g *GroupedStream) Window(w ops.Window) *WindowedStream { return g.window(site(), w) }
 
 func (g *GroupedStream) window(at string, w ops.Window) *WindowedStream {
-	assigned := g.stream.then(&plan.Node{Op: plan.Each, Site: at, Window: &w, Overwrites: g.key.Index(string(ops.WindowStart)) < 0})
-	return &WindowedStream{GroupedStream{assigned, append(slices.Clone(g.key), ops.WindowStart.Spec()), g.site, g.err}, &w, -1}
+	assigned := g.use().then(&plan.Node{Op: plan.Each, Site: at, Window: &w, Overwrites: g.key.Index(string(ops.WindowStart)) < 0})
+	key := append(slices.Clone(g.key), ops.WindowStart.Spec())
+	return &WindowedStream{GroupedStream{assigned, key, g.site, g.err, assigned.awaitAggregate(at, "Window")}, &w, -1}
 }
 
 // KeepFor deletes a window's keys once it has closed and the watermark is that far past its end. It goes by the

@@ -60,9 +60,11 @@ type Node struct {
 	Kept bool
 	// Outer marks the Shuffle of a side of a Join that may be absent. With Zeros its fields are then zero, not null.
 	Outer, Zeros bool
-	Static       *ops.Static
-	Sink         states.Sink
-	Port         Port
+	// Scans marks a Query that lists its state's keys.
+	Scans  bool
+	Static *ops.Static
+	Sink   states.Sink
+	Port   Port
 	// Window makes an Each assign rows to windows, and a Persist keep them.
 	Window *ops.Window
 	// Keep is how long a Persist keeps a window after its end, or negative for ever. For Dedupe see there.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gotrident/go-trident/ops"
+	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
 
@@ -50,6 +51,11 @@ func (c checker) checkTarget() {
 		return
 	default:
 		name, key, value = c.Target.State.Settings().Name, c.Target.Fields, c.Target.Combiner.Stored()
+		store := c.Target.State.Store()
+		if _, lists := store.(states.Scanner); c.Scans && !lists && c.Target.State.Validate() == nil {
+			c.report("%s lists the keys of state %q, which %s cannot do: look keys up with ops.MapGet, or use a store that is a states.Scanner",
+				c.Function.Name, name, store.Info().Name)
+		}
 	}
 	if c.Function.New == nil || c.Function.Err != nil {
 		return
