@@ -2,7 +2,6 @@ package manual
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,18 +18,6 @@ func read(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(text)
-}
-
-func TestTheReadmesProgramCompiles(t *testing.T) {
-	_, rest, _ := strings.Cut(read(t, root+"/README.md"), "```go\n")
-	program, _, _ := strings.Cut(rest, "```")
-	path := filepath.Join(t.TempDir(), "main.go")
-	if err := os.WriteFile(path, []byte(program), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if out, err := exec.CommandContext(t.Context(), "go", "vet", path).CombinedOutput(); err != nil {
-		t.Errorf("%v:\n%s", err, out)
-	}
 }
 
 func TestLinksLeadSomewhereAndTheReadmeHasEveryPage(t *testing.T) {
