@@ -24,7 +24,7 @@ var (
 func Lost(what string) error { return lost("%s", what) }
 
 func lost(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; restore every store of the job from the same moment, or count again from the start: run `trident reset`, or give the topology and its states new names",
+	return fmt.Errorf("%w: %s; restore every store of the job from the same moment, or count again from the start: run `trident reset`, empty every store of the job, or give the topology and its states new names",
 		ErrDataLost, fmt.Sprintf(format, args...))
 }
 
