@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
@@ -102,13 +103,31 @@ func (a *aggregate) finish() error {
 			g.totals.SetNull(0)
 		}
 	}
-	return a.emit(g, a.next)
+	switch {
+	case a.node.handsOver():
+		return nil
+	case g.totals.Len() >= trialKeys && finalOf(a.node) != nil:
+		return a.emit(g, a.earlyMerge(), 2*spouts.ChunkRows)
+	}
+	return a.emit(g, a.next, 2*spouts.ChunkRows)
 }
 
-func (a *aggregate) emit(g *groups, next step) error {
+// handsOver reports whether the node is an aggregate whose rows go to a state alone. That stage then reads them from
+// its tables, and no lane holds a copy.
+func (n *node) handsOver() bool {
+	return n.Op == plan.Aggregate && len(n.outputs) == 1 && n.outputs[0].Op == plan.Persist && n.outputs[0].stage != n.stage
+}
+
+// handOver runs in the state's stage. Each chunk may cost a round trip to the store, so they are large.
+func (a *aggregate) handOver(to step) error { return a.emit(a.groups(), to, ledger.MaxKeys) }
+
+func (a *aggregate) emit(g *groups, next step, chunkRows int) error {
 	for first := 0; first < g.totals.Len(); first += len(a.ids) {
+		if err := a.worker.ctx.Err(); err != nil {
+			return err
+		}
 		a.ids = a.ids[:0]
-		for id := first; id < min(first+2*spouts.ChunkRows, g.totals.Len()); id++ {
+		for id := first; id < min(first+chunkRows, g.totals.Len()); id++ {
 			a.ids = append(a.ids, int32(id))
 		}
 		for i, column := range a.out {

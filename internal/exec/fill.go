@@ -22,10 +22,9 @@ const linger = 5 * time.Millisecond
 // A batch ends when every stream has given it all that it may, at its limit of bytes or time, or once it has caught
 // up with the input and could commit at once. So it is large under a backlog or behind a slow store, and else small.
 func (t *term) fill(b *batch) (err error) {
-	select { // With clocks, the batch before has the streams until it has moved the watermark.
-	case <-b.previousTimed:
-	case <-b.ctx.Done():
-		return context.Cause(b.ctx)
+	// With clocks, the batch before has the streams until it has moved the watermark.
+	if err := awaitClosing(b.ctx, b.previousTimed); err != nil {
+		return err
 	}
 	from := t.positions()
 	defer func() {
@@ -41,7 +40,7 @@ func (t *term) fill(b *batch) (err error) {
 		s.taken, s.full, s.behind = 0, false, s.cuts && t.joins
 	}
 	var lingering, deadline <-chan time.Time
-	previous := b.previous
+	previous, overdue := b.previous, false
 	for {
 		reading := t.ask()
 		mayTick := !b.begun && t.clocks.used && t.intake.Err() == nil
@@ -65,7 +64,7 @@ func (t *term) fill(b *batch) (err error) {
 		case <-b.ctx.Done():
 			return context.Cause(b.ctx)
 		case <-deadline:
-			return nil
+			overdue = true
 		case <-lingering:
 			lingering = nil
 		case <-previous:
@@ -79,12 +78,37 @@ func (t *term) fill(b *batch) (err error) {
 				lingering, deadline = time.After(linger), time.After(t.cfg.BatchDelay)
 			}
 		}
-		if b.kept+b.memory.bytes.Load() >= int64(t.cfg.BatchBytes) && !t.awaitSides() {
+		size := b.kept + b.memory.bytes.Load()
+		if limit, stretches := t.stretch(b); stretches && previous != nil {
+			if size >= limit {
+				return awaitClosing(b.ctx, previous)
+			}
+		} else if overdue || size >= int64(t.cfg.BatchBytes) && !t.awaitSides() {
 			return nil
 		}
 		if b.begun && lingering == nil && !b.memory.backlog.Load() && t.caughtUp(previous == nil) {
 			return nil
 		}
+	}
+}
+
+// stretch reports whether a batch has so many keys for its states that it should fill until the one before has
+// committed. It could not commit sooner, and a third batch would hold and write many of the same keys again. If they
+// do repeat, it gets that batch's share of the bytes too.
+func (t *term) stretch(b *batch) (limit int64, stretches bool) {
+	keys, limit := b.memory.stateKeys.Load(), int64(t.cfg.BatchBytes)
+	if t.cfg.MaxPending > 2 && b.memory.stateRows.Load() > keys+keys/8 {
+		limit *= 2
+	}
+	return limit, keys > 0 && !t.joins
+}
+
+func awaitClosing(ctx context.Context, c <-chan struct{}) error {
+	select {
+	case <-c:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

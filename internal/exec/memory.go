@@ -20,6 +20,8 @@ type memory struct {
 	// bytes estimates what is in use.
 	bytes  atomic.Int64
 	clocks map[string]*reading
+	// stateRows counts the rows that were merged early on their way to a state, and stateKeys their distinct keys.
+	stateRows, stateKeys atomic.Int64
 
 	late, bad atomic.Int64
 	firstBad  error // written by whoever counts the first
@@ -81,11 +83,17 @@ func (m *memory) idle(s *stage, partition int) bool {
 		return false
 	}
 	for _, n := range s.nodes {
-		if g := m.groups[n.index][partition]; g != nil && g.totals.Len() > 0 || n.alwaysRuns(partition) {
+		if m.hasGroups(n, partition) || n.alwaysRuns(partition) {
 			return false
 		}
 	}
-	return true
+	from := s.nodes[0].input
+	return from == nil || !from.handsOver() || !m.hasGroups(from, partition)
+}
+
+func (m *memory) hasGroups(n *node, partition int) bool {
+	g := m.groups[n.index][partition]
+	return g != nil && g.totals.Len() > 0
 }
 
 func (m *memory) reset() {
@@ -100,6 +108,8 @@ func (m *memory) reset() {
 		}
 	}
 	m.bytes.Store(0)
+	m.stateRows.Store(0)
+	m.stateKeys.Store(0)
 	m.late.Store(0)
 	m.bad.Store(0)
 	m.backlog.Store(false)

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/gotrident/go-trident/internal/plan"
+	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/tuple"
 )
 
@@ -33,7 +34,7 @@ func (a *aggregate) spillIfFull(g *groups) error {
 	if keys < trialKeys || keys < maxPartialKeys && g.rows > keys+keys/8 || finalOf(a.node) == nil {
 		return nil
 	}
-	if err := a.emit(g, a.earlyMerge()); err != nil {
+	if err := a.emit(g, a.earlyMerge(), 2*spouts.ChunkRows); err != nil {
 		return err
 	}
 	a.worker.memory.bytes.Add(-int64(g.size))
@@ -108,5 +109,10 @@ func (e *earlyMerge) merge(c chunk, partition int, rows []int32) {
 		lock.Unlock()
 	}()
 	w.partition, e.from, e.rows = partition, c, rows
-	e.err = e.final.push(chunk{rows: len(rows), columns: e.share, trace: e.trace})
+	totals := e.final.groups().totals
+	known := totals.Len()
+	if e.err = e.final.push(chunk{rows: len(rows), columns: e.share, trace: e.trace}); e.final.node.handsOver() {
+		w.memory.stateRows.Add(int64(len(rows)))
+		w.memory.stateKeys.Add(int64(totals.Len() - known))
+	}
 }

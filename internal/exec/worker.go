@@ -140,6 +140,11 @@ func (w *worker) runStage(ctx context.Context, m *memory, s *stage, partition in
 			return err
 		}
 	}
+	if from := s.nodes[0].input; from != nil && from.handsOver() {
+		if err := w.step(from).(*aggregate).handOver(first); err != nil {
+			return err
+		}
+	}
 	for _, n := range s.nodes {
 		if f, ok := w.steps[n.index].(finisher); ok {
 			if err := f.finish(); err != nil {

@@ -18,9 +18,13 @@ type cache struct {
 	written []int64 // by key id, if there is a TTL
 	values  keytable.Arena
 	ids     []int32
-	// The sets that wait to be made together.
+	// staged has the id of each key that the batch has set, once that has settled.
+	staged []int32
+	marks  []uint64
+	// The sets that wait to be made together, and their text.
 	newKeys   []string
 	newValues [][]byte
+	newText   []byte
 
 	budget int
 	ttl    time.Duration
@@ -29,7 +33,7 @@ type cache struct {
 	now int64
 }
 
-const setsAtOnce = 256
+const setsAtOnce, bytesAtOnce = 256, 64 << 10
 
 type cell struct {
 	place keytable.Place
@@ -72,10 +76,12 @@ func (c *cache) unlessExpired(id int32) []byte {
 
 func (c *cache) value(id int32) []byte { return c.values.At(c.cells[id].place, int(c.cells[id].size)) }
 
-// set keeps key and value until the next call of another method.
 func (c *cache) set(key string, value []byte) {
-	c.newKeys, c.newValues = append(c.newKeys, key), append(c.newValues, value)
-	if len(c.newKeys) == setsAtOnce {
+	start := len(c.newText)
+	c.newText = append(append(c.newText, key...), value...)
+	text := c.newText[start:]
+	c.newKeys, c.newValues = append(c.newKeys, keytable.View(text[:len(key)])), append(c.newValues, text[len(key):])
+	if len(c.newKeys) == setsAtOnce || len(c.newText) >= bytesAtOnce {
 		c.settle()
 	}
 }
@@ -90,7 +96,30 @@ func (c *cache) settle() {
 	for i, id := range c.ids {
 		c.put(id, c.newValues[i])
 	}
-	c.newKeys, c.newValues = c.newKeys[:0], c.newValues[:0]
+	c.staged = append(c.staged, c.ids...)
+	c.dropWaiting()
+}
+
+func (c *cache) dropWaiting() {
+	c.newKeys, c.newValues, c.newText = c.newKeys[:0], c.newValues[:0], c.newText[:0]
+}
+
+// sortStaged puts many staged keys in the order in which they came into the cache. That is how they lie in its memory,
+// and mostly in the store's too.
+func (c *cache) sortStaged() {
+	if len(c.staged) <= max(MaxKeys, len(c.cells)/64) {
+		return
+	}
+	c.marks = append(c.marks[:0], make([]uint64, len(c.cells)/64+1)...)
+	for _, id := range c.staged {
+		c.marks[id/64] |= 1 << (id & 63)
+	}
+	c.staged = c.staged[:0]
+	for i, word := range c.marks {
+		for ; word != 0; word &= word - 1 {
+			c.staged = append(c.staged, int32(64*i+bits.TrailingZeros64(word)))
+		}
+	}
 }
 
 // prefetch reads what put will write, in loops so short that the CPU overlaps the cache misses. The result only keeps
@@ -132,6 +161,7 @@ func (c *cache) put(id int32, value []byte) {
 // nextBatch makes room.
 func (c *cache) nextBatch(now time.Time) {
 	c.settle()
+	c.staged = c.staged[:0]
 	if c.now, c.batch = now.UnixNano(), c.batch+1; c.bytes() > c.budget {
 		c.keep(c.youngest(c.budget / 2))
 	}
@@ -173,7 +203,8 @@ func (c *cache) keep(ids []int32) {
 }
 
 func (c *cache) clear() {
-	c.newKeys, c.newValues = c.newKeys[:0], c.newValues[:0]
+	c.dropWaiting()
+	c.staged = c.staged[:0]
 	c.keep(nil)
 }
 

@@ -21,11 +21,9 @@ func (l *Ledger) Begin() {
 	now := time.Now()
 	for _, state := range l.states {
 		state.cache.nextBatch(now)
-		state.staged.Reset()
+		state.priors = state.priors[:0]
+		state.priorText.Reset()
 		state.Hits, state.Misses = 0, 0
-	}
-	for _, s := range l.shards() {
-		s.changes = s.changes[:0]
 	}
 	if l.session != nil {
 		l.session.Discard()
@@ -57,6 +55,7 @@ func (l *Ledger) Commit(ctx context.Context, positions, open Streams) error {
 
 	var work []*shardCommit
 	for _, s := range l.stores {
+		s.listChanges()
 		stamps := slices.Clone(next.Stores[s.id])
 		for i, shard := range s.shards {
 			if err := l.checkOwned(shard.changes); err != nil {

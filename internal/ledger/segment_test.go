@@ -24,6 +24,7 @@ func TestSegmentFormat(t *testing.T) {
 		s.Stage("a", []byte("[1,1]"), []byte("new"))
 		s.Stage("", nil, []byte("new"))
 	}
+	l.stores[0].listChanges()
 	c := &shardCommit{shard: l.stores[0].shards[0], first: "1.1.x.2"}
 	same(t, "the bytes", wholeSegment, string(c.encodeSegment(c.changes)))
 

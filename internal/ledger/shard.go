@@ -17,7 +17,7 @@ type shard struct {
 
 	head     head // as last read or written
 	headData []byte
-	changes  []change // staged by the batch at work, those of one state together
+	changes  []change // of the commit at work, those of one state together
 
 	// The buffers of one write.
 	puts    []states.Put

@@ -19,23 +19,39 @@ type State struct {
 	heir   heir
 	record []byte         // as last read
 	misses []int          // of the last load
-	staged keytable.Arena // the text of the changes
+	// What the staged keys held, in the order of their staging, if the state is transactional.
+	priors    []priorValue
+	priorText keytable.Arena
 	// Hits and Misses count the keys that the batch at work has loaded from the cache, and from the store.
 	Hits, Misses int64
 }
 
-// A change is a staged key. Its name, its new value and, if the state is transactional, its prior one lie end to end.
+// A change is a staged key. Its name and its new value lie in the cache alone.
 type change struct {
-	state                         *State
-	place                         keytable.Place
-	keySize, valueSize, priorSize int32
+	state *State
+	id    int32 // in the cache
+	turn  int32 // its place among the state's priors, if it has any
 }
 
-func (c change) size() int     { return int(c.keySize) + int(c.valueSize) + int(c.priorSize) }
-func (c change) bytes() []byte { return c.state.staged.At(c.place, c.size()) }
-func (c change) key() string   { return keytable.View(c.bytes()[:c.keySize]) }
-func (c change) value() []byte { return unlessPurged(c.bytes()[c.keySize:][:c.valueSize:c.valueSize]) }
-func (c change) prior() []byte { return c.bytes()[c.size()-int(c.priorSize):] }
+type priorValue struct {
+	place keytable.Place
+	size  int32
+}
+
+func (c change) key() string   { return c.state.cache.keys.Key(c.id) }
+func (c change) value() []byte { return unlessPurged(c.state.cache.value(c.id)) }
+
+func (c change) size() int {
+	return len(c.key()) + int(c.state.cache.cells[c.id].size) + len(c.prior())
+}
+
+func (c change) prior() []byte {
+	if c.state.Kind != states.Transactional {
+		return nil
+	}
+	p := c.state.priors[c.turn]
+	return c.state.priorText.At(p.place, int(p.size))
+}
 
 // Load appends what each key holds to dst, or nil for a key that is absent. A value is valid until its key is staged.
 func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte, error) {
@@ -62,15 +78,34 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 
 // Stage sets a key, which held prior, to value when the batch commits. A batch stages or purges a key at most once.
 func (s *State) Stage(key string, prior, value []byte) {
-	if s.Kind != states.Transactional {
-		prior = nil
+	if s.Kind == states.Transactional {
+		place := s.priorText.Take(len(prior))
+		copy(s.priorText.At(place, len(prior)), prior)
+		s.priors = append(s.priors, priorValue{place, int32(len(prior))})
 	}
-	c := change{state: s, keySize: int32(len(key)), valueSize: int32(len(value)), priorSize: int32(len(prior))}
-	c.place = s.staged.Take(c.size())
-	text := append(append(append(c.bytes()[:0], key...), value...), prior...)
-	s.cache.set(c.key(), text[len(key):][:len(value)])
-	shard := s.store.shards[shardOf(key, len(s.store.shards))]
-	shard.changes = append(shard.changes, c)
+	s.cache.set(key, value)
+}
+
+// listChanges gives each of the store's shards what is staged for it.
+func (s *store) listChanges() {
+	for _, shard := range s.shards {
+		shard.changes = shard.changes[:0]
+	}
+	for _, state := range s.states {
+		if state.cache.settle(); state.Kind != states.Transactional {
+			state.cache.sortStaged()
+		}
+		for _, shard := range s.shards {
+			shard.changes = slices.Grow(shard.changes, len(state.cache.staged)/len(s.shards))
+		}
+		for turn, id := range state.cache.staged {
+			c, shard := change{state, id, int32(turn)}, s.shards[0]
+			if len(s.shards) > 1 {
+				shard = s.shards[shardOf(c.key(), len(s.shards))]
+			}
+			shard.changes = append(shard.changes, c)
+		}
+	}
 }
 
 // purged stands in the cache for a key that is known to be absent.
@@ -93,12 +128,9 @@ func (s *State) Purge(key string) {
 
 // Staged lists the keys that the batch has staged.
 func (s *State) Staged() (keys []string) {
-	for _, shard := range s.store.shards {
-		for _, c := range shard.changes {
-			if c.state == s {
-				keys = append(keys, strings.Clone(c.key()))
-			}
-		}
+	s.cache.settle()
+	for _, id := range s.cache.staged {
+		keys = append(keys, strings.Clone(s.cache.keys.Key(id)))
 	}
 	return keys
 }

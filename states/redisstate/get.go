@@ -27,7 +27,8 @@ func (s store) get(ctx context.Context, client *redis.Client, l layout, keys []s
 	for _, key := range keys {
 		size += l.size(key)
 	}
-	texts, args := newArena(len(keys), size), append(make([]any, 0, 1+len(keys)), "mget")
+	texts := newArena(len(keys), size)
+	args := append(texts.args, "mget") //nolint:gocritic // The arena lends only the room.
 	for _, key := range keys {
 		args = append(args, texts.key(l, key))
 	}
@@ -60,6 +61,7 @@ func (s store) get(ctx context.Context, client *redis.Client, l layout, keys []s
 	if err := checkTypes(ctx, client.Pipeline(), misses); err != nil {
 		return nil, err
 	}
+	texts.recycle()
 	return values, nil
 }
 

@@ -152,13 +152,12 @@ func checkHashes(ctx context.Context, pipe redis.Pipeliner, guards []states.Guar
 }
 
 // hashCommands gives for each hash one HSET, one HDEL, and an HPEXPIRE for each TTL. HSET clears a field's TTL.
-func hashCommands(puts []states.Put) (all [][]any) {
+func hashCommands(texts *arena, puts []states.Put) (all [][]any) {
 	type command struct {
 		name, hash string
 		ttl        time.Duration
 	}
 	var order []command
-	var texts *arena
 	args := map[command][]any{}
 	add := func(c command, more ...any) {
 		if args[c] == nil {
@@ -170,9 +169,6 @@ func hashCommands(puts []states.Put) (all [][]any) {
 		hash, ok := hashOf(put.Key.Space)
 		if !ok {
 			continue
-		}
-		if texts == nil {
-			texts = newArena(2*len(puts), 0)
 		}
 		field := texts.text(fieldOf(put.Key))
 		if put.Value == nil {

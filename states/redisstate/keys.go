@@ -1,10 +1,6 @@
 package redisstate
 
-import (
-	"strings"
-
-	"github.com/gotrident/go-trident/states"
-)
+import "github.com/gotrident/go-trident/states"
 
 const clusterShards = 16
 
@@ -29,40 +25,3 @@ func (l layout) size(key states.Key) int { return len(key.Space) + len(l) + len(
 
 // probe is a key of the shard that is never written, among the job's own so that their ACL covers it.
 func (l layout) probe() string { return "_trident" + string(l) + "$probe" }
-
-// An arena makes the arguments of commands with no allocation for each. A string or a slice in an interface costs
-// one, and a pointer to a string does not.
-type arena struct {
-	bytes strings.Builder
-	texts []string
-}
-
-func newArena(arguments, size int) *arena {
-	a := &arena{texts: make([]string, 0, arguments)}
-	a.bytes.Grow(size)
-	return a
-}
-
-func (a *arena) key(l layout, key states.Key) *string {
-	start := a.bytes.Len()
-	a.bytes.WriteString(key.Space)
-	a.bytes.WriteString(string(l))
-	a.bytes.WriteString(key.Name)
-	return a.since(start)
-}
-
-func (a *arena) value(value []byte) *string {
-	start := a.bytes.Len()
-	a.bytes.Write(value)
-	return a.since(start)
-}
-
-func (a *arena) text(text string) *string {
-	a.texts = append(a.texts, text)
-	return &a.texts[len(a.texts)-1]
-}
-
-func (a *arena) since(start int) *string {
-	a.texts = append(a.texts, a.bytes.String()[start:])
-	return &a.texts[len(a.texts)-1]
-}

@@ -90,13 +90,19 @@ func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []state
 }
 
 func apply(ctx context.Context, tx *redis.Tx, l layout, puts []states.Put) error {
-	pipe := tx.TxPipeline()
-	for _, args := range commands(l, puts) {
+	size := 0
+	for _, put := range puts {
+		size += l.size(put.Key) + len(put.Value)
+	}
+	pipe, texts := tx.TxPipeline(), newArena(2*len(puts), size)
+	for _, args := range commands(texts, l, puts) {
 		// Any EXEC ends the WATCH, so a transaction that was sent again would have no guard.
 		_ = pipe.Process(ctx, once{redis.NewCmd(ctx, args...)}) // A pipeline only queues here.
 	}
 	sent, err := pipe.Exec(ctx)
-	if redis.IsExecAbortError(err) {
+	if err == nil {
+		texts.recycle()
+	} else if redis.IsExecAbortError(err) {
 		for _, command := range sent {
 			if cause := command.Err(); cause != nil && !redis.IsExecAbortError(cause) {
 				return cause
@@ -107,22 +113,20 @@ func apply(ctx context.Context, tx *redis.Tx, l layout, puts []states.Put) error
 }
 
 // commands gives one MSET, one DEL, and a SET for each key that expires, after those of hashes.
-func commands(l layout, puts []states.Put) (all [][]any) {
+func commands(texts *arena, l layout, puts []states.Put) (all [][]any) {
 	if len(puts) == 0 {
 		return [][]any{{"exists", l.probe()}} // go-redis sends no empty transaction, and only EXEC ends the check.
 	}
-	if all = hashCommands(puts); all != nil {
+	if all = hashCommands(texts, puts); all != nil {
 		puts = slices.DeleteFunc(slices.Clone(puts), func(put states.Put) bool { return inHash(put.Key) })
 	}
-	size, expiring := 0, 0
+	expiring := 0
 	for _, put := range puts {
-		size += l.size(put.Key) + len(put.Value)
 		if put.TTL > 0 {
 			expiring++
 		}
 	}
-	texts := newArena(2*len(puts), size)
-	mset, del := append(make([]any, 0, 1+2*(len(puts)-expiring)), "mset"), []any{"del"}
+	mset, del := append(texts.args, "mset"), []any{"del"}
 	sets, millis := make([][5]any, 0, expiring), make([]int64, 0, expiring)
 	for _, put := range puts {
 		switch key := texts.key(l, put.Key); {
