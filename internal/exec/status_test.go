@@ -35,7 +35,7 @@ func TestStatusInAGroup(t *testing.T) {
 		source := &plan.Node{Op: plan.Source, Name: "in", Spout: echoGauge{calls: &calls}}
 		m := newMonitor(&plan.Plan{Stages: []*plan.Stage{{Nodes: []*plan.Node{source}}}}, nil)
 		open := func(partition, position string) *laneWatch {
-			w := m.open("in/"+partition, partition, []*node{{Node: source}})
+			w := m.open("in/"+partition, partition, []*node{{Node: source, Spout: source.Spout}})
 			at := spouts.Positions{"0": []byte("stale"), "1": []byte("stale")}
 			at[partition] = []byte(position)
 			w.resumed(ledger.Resume{Positions: ledger.Streams{"in": at}}, time.Time{}, &clocks{})
