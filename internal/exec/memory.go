@@ -17,6 +17,8 @@ type memory struct {
 	lanes   [][]lane    // by the first node of a stage, then by its partition and by the sender's
 	// early guards the groups of a final aggregate while the stage before it runs, by node and partition.
 	early [][]sync.Mutex
+	// merged counts the rows that have gone into them so, by the shuffle's node.
+	merged []atomic.Int64
 	// bytes estimates what is in use.
 	bytes  atomic.Int64
 	clocks map[string]*reading
@@ -50,7 +52,7 @@ type block struct {
 
 func newMemory(p *program) *memory {
 	m := &memory{clocks: map[string]*reading{}, groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
-	m.early = make([][]sync.Mutex, len(p.nodes))
+	m.early, m.merged = make([][]sync.Mutex, len(p.nodes)), make([]atomic.Int64, len(p.nodes))
 	for _, n := range p.nodes {
 		m.groups[n.index], m.early[n.index] = make([]*groups, n.stage.width), make([]sync.Mutex, n.stage.width)
 		if n == n.stage.nodes[0] {
@@ -96,8 +98,22 @@ func (m *memory) hasGroups(n *node, partition int) bool {
 	return g != nil && g.totals.Len() > 0
 }
 
+// sentAside counts the rows that a node has given to the next stage through no lane.
+func (m *memory) sentAside(n *node) int64 {
+	rows := m.merged[n.index].Load()
+	if n.handsOver() {
+		for _, g := range m.groups[n.index] {
+			if g != nil {
+				rows += int64(g.totals.Len())
+			}
+		}
+	}
+	return rows
+}
+
 func (m *memory) reset() {
 	for i := range m.groups {
+		m.merged[i].Store(0)
 		for _, g := range m.groups[i] {
 			if g != nil {
 				g.reset()

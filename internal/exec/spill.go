@@ -109,6 +109,7 @@ func (e *earlyMerge) merge(c chunk, partition int, rows []int32) {
 		lock.Unlock()
 	}()
 	w.partition, e.from, e.rows = partition, c, rows
+	w.memory.merged[e.exchange.from.index].Add(int64(len(rows)))
 	totals := e.final.groups().totals
 	known := totals.Len()
 	if e.err = e.final.push(chunk{rows: len(rows), columns: e.share, trace: e.trace}); e.final.node.handsOver() {

@@ -138,7 +138,7 @@ func countRows(b *batch, p *program) map[*plan.Node]int64 {
 	rows := map[*plan.Node]int64{}
 	for _, s := range p.stages {
 		for from, first := range s.senders {
-			var sent int64
+			sent := b.memory.sentAside(from)
 			for partition := range s.width {
 				for _, l := range b.memory.into(s, partition)[first:][:from.stage.width] {
 					for _, block := range l.blocks[:l.used] {

@@ -17,8 +17,8 @@ type State struct {
 	store  *store
 	cache  cache
 	heir   heir
-	record []byte         // as last read
-	misses []int          // of the last load
+	record []byte // as last read
+	misses []int  // of the last load
 	// What the staged keys held, in the order of their staging, if the state is transactional.
 	priors    []priorValue
 	priorText keytable.Arena
