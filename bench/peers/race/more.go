@@ -37,10 +37,10 @@ func (r *rig) chosenCases() ([]trial, error) {
 	}
 	small, ids := r.records/4, r.records/2
 	usage := func(name, state string, key func(id int) string) workload {
-		return workload{name: name, input: "usage", state: state, records: ids + ids/20, generate: func(n int, record func([]byte), count func(string)) {
+		return workload{name: name, input: "usage", state: state, records: ids + ids/20, generate: func(n int, record func([]byte), count counter) {
 			usageEvents(n, record, func(id int, again bool) {
 				if !again || state == "" {
-					count(key(id))
+					count(key(id), 1)
 				}
 			})
 		}}
@@ -111,27 +111,23 @@ func (r *rig) try(ctx context.Context, t trial) (result, error) {
 func fetching(w workload) workload {
 	generate := w.generate
 	w.name, w.state = "fetch", ""
-	w.generate = func(n int, record func([]byte), count func(string)) {
+	w.generate = func(n int, record func([]byte), count counter) {
 		if record != nil {
-			generate(n, record, func(string) {})
+			generate(n, record, func(string, int) {})
 		}
-		for range n {
-			count("$REDIS-MAP-STATE-GLOBAL")
-		}
+		count("$REDIS-MAP-STATE-GLOBAL", n)
 	}
 	return w
 }
 
-func oneWord(n int, record func([]byte), count func(string)) {
+func oneWord(n int, record func([]byte), count counter) {
 	line := []byte("storm storm storm storm storm storm storm storm storm storm")
 	for range n {
 		if record != nil {
 			record(line)
 		}
-		for range 10 {
-			count("storm")
-		}
 	}
+	count("storm", 10*n)
 }
 
 // usageEvents are for examples/metering: a millisecond apart, each of quantity 1. Every 21st is an earlier one again.

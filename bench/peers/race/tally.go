@@ -31,7 +31,7 @@ func (r *rig) expected(w workload, record func([]byte)) (want tally, err error) 
 		return want, nil
 	}
 	counts := map[string]int64{}
-	w.generate(w.records, record, func(key string) { counts[key]++ })
+	w.generate(w.records, record, func(key string, times int) { counts[key] += int64(times) })
 	want = make(tally, 0, len(counts))
 	for key, count := range counts {
 		want = append(want, total{cmp.Or(w.state, "counts") + ":" + key, count})
