@@ -18,6 +18,8 @@ type cache struct {
 	written []int64 // by key id, if there is a TTL
 	values  keytable.Arena
 	ids     []int32
+	// likely has the ids that the last getAll found and that have not been set since. They mostly are, in that order.
+	likely, found []int32
 	// staged has the id of each key that the batch has set, once that has settled.
 	staged []int32
 	marks  []uint64
@@ -60,10 +62,13 @@ func (c *cache) get(key string) []byte {
 // getAll sets values[i] to get(keys[i]).
 func (c *cache) getAll(keys []string, values [][]byte) {
 	c.settle()
-	c.ids = slices.Grow(c.ids[:0], len(keys))[:len(keys)]
-	c.keys.FindAll(keys, c.ids)
-	for i, id := range c.ids {
-		values[i] = c.unlessExpired(id)
+	c.found = slices.Grow(c.found[:0], len(keys))[:len(keys)]
+	c.keys.FindAll(keys, c.found)
+	c.likely = c.found[:0]
+	for i, id := range c.found {
+		if values[i] = c.unlessExpired(id); id >= 0 {
+			c.likely = append(c.likely, id)
+		}
 	}
 }
 
@@ -77,6 +82,12 @@ func (c *cache) unlessExpired(id int32) []byte {
 func (c *cache) value(id int32) []byte { return c.values.At(c.cells[id].place, int(c.cells[id].size)) }
 
 func (c *cache) set(key string, value []byte) {
+	if len(c.likely) > 0 && c.keys.Key(c.likely[0]) == key {
+		c.settle()
+		c.put(c.likely[0], value)
+		c.staged, c.likely = append(c.staged, c.likely[0]), c.likely[1:]
+		return
+	}
 	start := len(c.newText)
 	c.newText = append(append(c.newText, key...), value...)
 	text := c.newText[start:]
@@ -189,7 +200,7 @@ func (c *cache) youngest(budget int) (ids []int32) {
 
 func (c *cache) keep(ids []int32) {
 	old := c.values
-	c.values = keytable.Arena{}
+	c.values, c.likely = keytable.Arena{}, nil
 	c.keys.Keep(ids)
 	for id, from := range ids {
 		was := c.cells[from]

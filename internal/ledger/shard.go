@@ -19,7 +19,8 @@ type shard struct {
 	headData []byte
 	changes  []change // of the commit at work, those of one state together
 
-	// The buffers of one write.
+	// The buffers of one load, and of one write.
+	reads   []states.Key
 	puts    []states.Put
 	segment []byte
 }

@@ -68,7 +68,9 @@ func (s *State) Load(ctx context.Context, dst [][]byte, keys []string) ([][]byte
 	s.misses = misses
 	s.Hits, s.Misses = s.Hits+int64(len(keys)-len(misses)), s.Misses+int64(len(misses))
 	return dst, atOnce(ctx, byShard(keys, misses, len(s.store.shards)), func(ctx context.Context, r shardRead) error {
-		found, err := s.store.shards[r.shard].get(ctx, r.keys(s.space(), keys))
+		shard := s.store.shards[r.shard]
+		shard.reads = r.appendKeys(shard.reads[:0], s.space(), keys)
+		found, err := shard.get(ctx, shard.reads)
 		for i, value := range found {
 			values[r.rows[i]] = value
 		}
@@ -157,11 +159,15 @@ func byShard(keys []string, rows []int, shards int) []shardRead {
 	return slices.DeleteFunc(reads, func(r shardRead) bool { return r.rows == nil })
 }
 
-// keys leaves room for the shard's own records.
 func (r shardRead) keys(state string, names []string) []states.Key {
-	keys := make([]states.Key, len(r.rows), len(r.rows)+2)
-	for i, row := range r.rows {
-		keys[i] = states.Key{Space: state, Name: names[row]}
+	return r.appendKeys(nil, state, names)
+}
+
+// appendKeys leaves room for the shard's own records.
+func (r shardRead) appendKeys(dst []states.Key, state string, names []string) []states.Key {
+	dst = slices.Grow(dst, len(r.rows)+2)
+	for _, row := range r.rows {
+		dst = append(dst, states.Key{Space: state, Name: names[row]})
 	}
-	return keys
+	return dst
 }

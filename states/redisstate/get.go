@@ -43,13 +43,13 @@ func (s store) get(ctx context.Context, client *redis.Client, l layout, keys []s
 		return nil, fmt.Errorf("MGET gave %d values for %d keys", len(replies), len(keys))
 	}
 
-	size, hits := 0, 0
+	size = 0
 	for _, reply := range replies {
 		if text, ok := reply.(string); ok {
-			size, hits = size+len(text), hits+1
+			size += len(text)
 		}
 	}
-	values, buffer, misses := make([][]byte, len(keys)), make([]byte, 0, size), make([]any, 0, len(keys)-hits)
+	values, buffer, misses := make([][]byte, len(keys)), make([]byte, 0, size), args[1:1]
 	for i, reply := range replies {
 		if text, ok := reply.(string); ok {
 			buffer = append(buffer, text...)
