@@ -17,9 +17,9 @@ func TestSettings(t *testing.T) {
 		options []states.Option
 		want    states.Settings
 	}{
-		{nil, states.Settings{CacheBytes: 64 << 20}},
+		{nil, states.Settings{CacheBytes: 128 << 20}},
 		{[]states.Option{states.WithCache(1), states.WithCache(0)}, states.Settings{}},
-		{[]states.Option{states.WithTTL(time.Hour), states.WithInheritedKeys(states.Inheritance{})}, states.Settings{CacheBytes: 64 << 20, TTL: time.Hour, Inherit: &states.Inheritance{}}},
+		{[]states.Option{states.WithTTL(time.Hour), states.WithInheritedKeys(states.Inheritance{})}, states.Settings{CacheBytes: 128 << 20, TTL: time.Hour, Inherit: &states.Inheritance{}}},
 	} {
 		state := states.NewMap(store, states.Transactional, "counts é*", test.options...)
 		test.want.Name, test.want.Kind = "counts é*", states.Transactional
