@@ -42,6 +42,32 @@ func (w *writer) tags() {
 	}
 }
 
+// runsOf cuts items wherever the topic changes.
+func runsOf[T any](items []T, topic func(T) string) (runs [][]T) {
+	for len(items) > 0 {
+		n := 1
+		for n < len(items) && topic(items[n]) == topic(items[0]) {
+			n++
+		}
+		runs, items = append(runs, items[:n]), items[n:]
+	}
+	return runs
+}
+
+// writeTopics writes items as an array of topics, each with an array of partitions. A topic's items are adjacent.
+func writeTopics[T any](w *writer, items []T, topic func(T) string, write func(T)) {
+	runs := runsOf(items, topic)
+	w.count(len(runs))
+	for _, run := range runs {
+		w.string(topic(run[0]))
+		w.count(len(run))
+		for _, item := range run {
+			write(item)
+		}
+		w.tags()
+	}
+}
+
 // A reader takes a reply apart. Once it has run out of bytes it gives zeros, and err is set.
 type reader struct {
 	buf      []byte

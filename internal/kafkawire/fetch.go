@@ -87,14 +87,7 @@ func (f Fetch) write(w *writer, version int16) {
 	w.int32(-1) // its epoch: keep none
 
 	// A topic is named again whenever it comes up, to keep the reads in order.
-	var runs [][]*Read
-	for rest := f.Reads; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].Topic == rest[0].Topic {
-			n++
-		}
-		runs, rest = append(runs, rest[:n]), rest[n:]
-	}
+	runs := runsOf(f.Reads, func(read *Read) string { return read.Topic })
 	w.count(len(runs))
 	for _, run := range runs {
 		if version >= 13 {

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"net"
 	"slices"
-	"strconv"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -25,19 +22,7 @@ type GroupOffset struct {
 
 // GroupKeeper gives the address of the broker that keeps a consumer group's offsets. The other requests about the
 // group go to that one.
-func (c *Conn) GroupKeeper(group string) (addr string, err error) {
-	w := c.begin(protocol.FindCoordinator, 2, false)
-	w.string(group)
-	w.int8(0) // of a group, not a transaction
-	err = c.ask(w, func(r *reader) error {
-		code := r.int16()
-		r.string() // message
-		r.int32()  // broker id
-		addr = net.JoinHostPort(r.string(), strconv.Itoa(int(r.int32())))
-		return codeError(code)
-	})
-	return addr, err
-}
+func (c *Conn) GroupKeeper(group string) (string, error) { return c.findCoordinator(group, ofGroup) }
 
 // GroupInUse reports whether a consumer group has members. One that does not exist has none.
 func (c *Conn) GroupInUse(group string) (bool, error) {
@@ -107,25 +92,17 @@ func (c *Conn) GroupOffsets(group string) (offsets []GroupOffset, err error) {
 
 // StoreGroupOffsets commits offsets for a consumer group without joining it, which Kafka allows while it has no members.
 func (c *Conn) StoreGroupOffsets(group string, offsets []GroupOffset) error {
-	topics := map[string][]GroupOffset{}
-	for _, offset := range offsets {
-		topics[offset.Topic] = append(topics[offset.Topic], offset)
-	}
+	offsets = slices.SortedStableFunc(slices.Values(offsets), func(a, b GroupOffset) int { return cmp.Compare(a.Topic, b.Topic) })
 	w := c.begin(protocol.OffsetCommit, 6, false)
 	w.string(group)
 	w.int32(-1)  // generation
 	w.string("") // member
-	w.count(len(topics))
-	for _, topic := range slices.Sorted(maps.Keys(topics)) {
-		w.string(topic)
-		w.count(len(topics[topic]))
-		for _, offset := range topics[topic] {
-			w.int32(offset.Index)
-			w.int64(offset.Offset)
-			w.int32(-1)  // leader epoch
-			w.string("") // metadata
-		}
-	}
+	writeTopics(&w, offsets, func(offset GroupOffset) string { return offset.Topic }, func(offset GroupOffset) {
+		w.int32(offset.Index)
+		w.int64(offset.Offset)
+		w.int32(-1)  // leader epoch
+		w.string("") // metadata
+	})
 	return c.ask(w, func(r *reader) (err error) {
 		r.each(func() {
 			topic := r.string()

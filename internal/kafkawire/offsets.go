@@ -1,7 +1,9 @@
 package kafkawire
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/segmentio/kafka-go/protocol"
 )
@@ -34,23 +36,15 @@ func (c *Conn) UncommittedOffsets(at Point, partitions ...Partition) ([]int64, e
 
 // listOffsets reads the reply itself, because kafka-go allocates an array of whatever length a reply claims.
 func (c *Conn) listOffsets(isolation int8, at Point, partitions []Partition) ([]int64, error) {
-	topics := map[string][]Partition{}
-	for _, p := range partitions {
-		topics[p.Topic] = append(topics[p.Topic], p)
-	}
+	byTopic := slices.SortedStableFunc(slices.Values(partitions), func(a, b Partition) int { return cmp.Compare(a.Topic, b.Topic) })
 	w := c.begin(protocol.ListOffsets, min(c.versions[protocol.ListOffsets], 5), false)
 	w.int32(-1) // replica
 	w.int8(isolation)
-	w.count(len(topics))
-	for topic, asked := range topics {
-		w.string(topic)
-		w.count(len(asked))
-		for _, p := range asked {
-			w.int32(p.Index)
-			w.int32(p.Epoch)
-			w.int64(int64(at))
-		}
-	}
+	writeTopics(&w, byTopic, func(p Partition) string { return p.Topic }, func(p Partition) {
+		w.int32(p.Index)
+		w.int32(p.Epoch)
+		w.int64(int64(at))
+	})
 	type answer struct {
 		code   int16
 		offset int64

@@ -65,13 +65,20 @@ func (c *Conn) ask(w writer, read func(*reader) error) error {
 }
 
 // Coordinator gives the address of the broker that runs a transactional id's transactions.
-func (c *Conn) Coordinator(name string) (addr string, err error) {
+func (c *Conn) Coordinator(name string) (string, error) {
 	if _, ok := c.versions[describeTransactions]; !ok {
 		return "", c.explain(errors.New("it cannot describe transactions: Kafka 3.0 or later is needed"))
 	}
+	return c.findCoordinator(name, ofTransaction)
+}
+
+// The sorts of coordinator.
+const ofGroup, ofTransaction int8 = 0, 1
+
+func (c *Conn) findCoordinator(name string, sort int8) (addr string, err error) {
 	w := c.begin(protocol.FindCoordinator, 2, false)
 	w.string(name)
-	w.int8(1) // of a transaction, not a group
+	w.int8(sort)
 	err = c.ask(w, func(r *reader) error {
 		code := r.int16()
 		r.string() // message
@@ -121,27 +128,6 @@ func (c *Conn) Transaction(name string) (t Transaction, err error) {
 		return codeError(code)
 	})
 	return t, err
-}
-
-// writeTopics writes items as an array of topics, each with an array of partitions. A topic's items are adjacent.
-func writeTopics[T any](w *writer, items []T, topic func(T) string, write func(T)) {
-	var runs [][]T
-	for len(items) > 0 {
-		n := 1
-		for n < len(items) && topic(items[n]) == topic(items[0]) {
-			n++
-		}
-		runs, items = append(runs, items[:n]), items[n:]
-	}
-	w.count(len(runs))
-	for _, run := range runs {
-		w.string(topic(run[0]))
-		w.count(len(run))
-		for _, item := range run {
-			write(item)
-		}
-		w.tags()
-	}
 }
 
 // AddPartitions opens a transaction on some partitions, among which those of one topic are adjacent.
