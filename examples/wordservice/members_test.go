@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gotrident/go-trident/trident"
+	"github.com/gotrident/go-trident/report"
 )
 
 // awaitShares waits until every copy shows the same members, with even shares of so many lanes.
@@ -38,10 +38,10 @@ func awaitShares(lanes int, copies ...*service) {
 // shownLanes gives the copy's name and each lane's owner, if its status page and its metrics agree on them.
 func (s *service) shownLanes(ctx context.Context, each int) (self string, owners map[string]string, _ error) {
 	var page struct {
-		Members []trident.Member
+		Members []report.Member
 		Lanes   []struct {
 			Name, Owner string
-			State       trident.LaneState
+			State       report.LaneState
 		}
 	}
 	_, body, err := s.get(ctx, "/?status")
@@ -72,9 +72,9 @@ func (s *service) shownLanes(ctx context.Context, each int) (self string, owners
 		return "", nil, fmt.Errorf("the page has the lanes %v and the members %v", page.Lanes, page.Members)
 	}
 	for _, lane := range page.Lanes {
-		want := trident.LaneElsewhere
+		want := report.LaneElsewhere
 		if lane.Owner == self {
-			want = trident.LaneUp
+			want = report.LaneUp
 		}
 		reported := strings.Contains(metrics, fmt.Sprintf("trident_lane_state{lane=%q,state=\"up\",topology=\"wordservice\"} 1\n", lane.Name))
 		if lane.Owner != owners[lane.Name] || lane.State != want || reported != (lane.Owner == self) {
