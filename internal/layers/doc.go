@@ -1,0 +1,2 @@
+// Package layers has no code. Its tests check which package may import which.
+package layers
