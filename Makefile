@@ -2,6 +2,7 @@
 TAGS := integration,chaos
 
 .PHONY: test race integration chaos chaos-alone chaos-programs chaos-group chaos-others bench bench-more bench-scaling lint vet
+.PHONY: check-install cross-build cross-check check-api api
 
 test:
 	go test ./...
@@ -49,3 +50,21 @@ lint:
 vet:
 	go vet ./...
 	go vet -tags $(TAGS) ./...
+
+check-install:
+	scripts/check-install
+
+cross-build:
+	scripts/cross-build
+
+# Six cold builds take minutes. check-install makes one, and this makes the one least like it.
+cross-check:
+	scripts/cross-build --types
+	scripts/cross-build windows/arm64
+
+check-api:
+	go test -C scripts/tools ./...
+	go run -C scripts/tools ./api check ../.. ../api.zip
+
+api:
+	go run -C scripts/tools ./api record ../.. ../api.zip
