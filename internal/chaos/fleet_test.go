@@ -29,6 +29,8 @@ const (
 	pollEvery = 20 * time.Millisecond
 	// hangAfter bounds a wait for one step, never one for a backlog, so a slow machine is not taken for a hang.
 	hangAfter = 2 * time.Minute
+	// The load slows down beyond maxBacklog records of a partition, which a copy with small batches takes long to count.
+	maxBacklog = 200
 )
 
 // A farm is three brokers and a Redis Cluster, on which one group runs after another.
@@ -197,6 +199,7 @@ func (g *fleet) keepQuerying() {
 	g.seen.Store(new(view))
 	querier.Go(func() {
 		for ticks := time.Tick(3 * queryEvery); g.t.Context().Err() == nil && g.wrong.Load() == nil; <-ticks {
+			g.load.slow.Store(g.load.sent.Load()-g.seen.Load().least(int(g.load.width.Load())) > maxBacklog)
 			m, words := g.seats[random.IntN(copies)].copy.Load(), slices.Concat(g.text.markers, g.text.sample(random, queryWords))
 			if m == nil {
 				continue

@@ -72,6 +72,18 @@ func (t *laneText) check(reply string, words []string, earlier view, sent int64)
 	return seen, nil
 }
 
+// least is the fewest records that any lane has counted of any of the first partitions.
+func (v view) least(width int) int64 {
+	var counted []int64
+	for _, read := range slices.Concat(v["counts"], v["letters"]) {
+		counted = append(counted, read[:width]...)
+	}
+	if len(counted) == 0 {
+		return 0
+	}
+	return slices.Min(counted)
+}
+
 // reaches reports whether every lane has counted the prefix.
 func (v view) reaches(all prefix) bool {
 	return v != nil && !slices.ContainsFunc(slices.Concat(v["counts"], v["letters"]), func(read prefix) bool { return read != all })

@@ -29,7 +29,9 @@ type load struct {
 	// sent is the number of records in each partition, with those that are on their way.
 	sent atomic.Int64
 	// width is the topic's number of partitions. One that is added gets all the records that it has missed.
-	width   atomic.Int64
+	width atomic.Int64
+	// slow makes a burst one record.
+	slow    atomic.Bool
 	running sync.Mutex
 	written prefix
 	now     chan struct{}
@@ -64,7 +66,11 @@ func startNarrowLoad(t *testing.T, brokers []string, topic string, in input, wid
 func (l *load) send(t *testing.T, ctx context.Context, client *kgo.Client, topic string, width int) {
 	l.running.Lock()
 	defer l.running.Unlock()
-	end := l.sent.Add(l.burst)
+	burst := l.burst
+	if l.slow.Load() {
+		burst = 1
+	}
+	end := l.sent.Add(burst)
 	for p := range width {
 		for offset := l.written[p]; offset < end; offset++ {
 			record := &kgo.Record{Topic: topic, Partition: int32(p), Value: l.record(p, offset)}
