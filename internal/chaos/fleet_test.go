@@ -156,8 +156,8 @@ func (g *fleet) await(what string, done func() bool) {
 // hung fails the test, with all that tells which lanes hang and where.
 func (g *fleet) hung(what string) {
 	g.t.Helper()
-	g.t.Errorf("waited %v for %s; the last answer showed %v of %d records, and the lanes' last commits are %v",
-		hangAfter, what, g.seen.Load(), g.load.sent.Load(), g.commits)
+	g.t.Errorf("waited too long for %s; the last answer showed %v of %d records, and the lanes' last commits are %v",
+		what, g.seen.Load(), g.load.sent.Load(), g.commits)
 	for _, s := range g.seats {
 		if m := s.copy.Swap(nil); m != nil && !m.Ended() {
 			said := m.Output()

@@ -63,7 +63,7 @@ func (f *farm) playFaults(t *testing.T, program string) {
 	var blows []*blow
 	var checks, queries, records int64
 	for i, deck := range dealGroup(*groupFaults, random) {
-		pair, seed := pairs[i%len(pairs)], random.Uint64()
+		pair, seed := pairs[(*seed+uint64(i))%uint64(len(pairs))], random.Uint64()
 		passed := t.Run(fmt.Sprintf("%d-%s", i+1, strings.ReplaceAll(pair, "/", "-")), func(t *testing.T) {
 			g := f.startForFaults(t, seed, program, pair, firstWidth)
 			for wave := range slices.Chunk(deck, waveSize) {
@@ -120,7 +120,7 @@ func (g *fleet) play(deck []*groupKind) (struck []*blow) {
 		active = slices.DeleteFunc(active, func(b running) bool {
 			what, more := b.next()
 			b.overlaps, b.took = b.overlaps || several, time.Since(b.began)
-			if more && b.took > hangAfter {
+			if more && time.Now().After(b.due) {
 				g.hung(fmt.Sprintf("%s, in the fault %q", what, b.kind.name))
 			}
 			return !more

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -62,13 +64,16 @@ type blow struct {
 	yield func(string) bool
 	began time.Time
 	took  time.Duration
+	due   time.Time // when the step that it waits for counts as hung
 
 	inCommit, overlaps bool
 }
 
 // until returns early if the run is given up.
-func (b *blow) until(what string, done func() bool) {
-	for !done() && b.yield(what) {
+func (b *blow) until(what string, done func() bool) { b.within(hangAfter, what, done) }
+
+func (b *blow) within(patience time.Duration, what string, done func() bool) {
+	for b.due = time.Now().Add(patience); !done() && b.yield(what); {
 	}
 }
 
@@ -226,25 +231,31 @@ func (b *blow) cutOff(proxies []*testenv.Proxy) {
 	}
 }
 
-func (b *blow) passes(check func(context.Context) error) func() bool {
-	var next time.Time
-	return func() bool {
-		if time.Now().Before(next) {
-			return false
+// serverWait is long because a broker needs seconds of CPU to start, which a busy machine spreads over minutes.
+const serverWait = 10 * time.Minute
+
+// untilPasses checks a server on another goroutine, so that a slow answer does not hold up the other faults.
+func (b *blow) untilPasses(what string, check func(context.Context) error) {
+	ctx, cancel := context.WithCancel(b.t.Context())
+	var passed atomic.Bool
+	var checking sync.WaitGroup
+	defer checking.Wait()
+	defer cancel()
+	checking.Go(func() {
+		for ticks := time.Tick(500 * time.Millisecond); !passed.Load() && ctx.Err() == nil; <-ticks {
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			passed.Store(check(ctx) == nil)
+			cancel()
 		}
-		ctx, cancel := context.WithTimeout(b.t.Context(), 500*time.Millisecond)
-		defer cancel()
-		err := check(ctx)
-		next = time.Now().Add(500 * time.Millisecond)
-		return err == nil
-	}
+	})
+	b.within(serverWait, what, passed.Load)
 }
 
 func restartOneBroker(b *blow) {
 	broker := b.kafka.Brokers[b.random.IntN(len(b.kafka.Brokers))]
 	broker.Kill()
-	b.until("the broker to answer", b.passes(broker.Launch()))
-	b.until("all replicas to be in step", b.passes(b.inSync))
+	b.untilPasses("the broker to answer", broker.Launch())
+	b.untilPasses("all replicas to be in step", b.inSync)
 }
 
 func (b *blow) inSync(ctx context.Context) error {
@@ -278,5 +289,5 @@ func restartPrimary(b *blow) {
 	primary := b.redis.Primaries[b.random.IntN(len(b.clients))]
 	primary.Kill()
 	b.linger(time.Second)
-	b.until("the primary to answer", b.passes(primary.Launch()))
+	b.untilPasses("the primary to answer", primary.Launch())
 }
