@@ -126,7 +126,7 @@ func commands(texts *arena, l layout, puts []states.Put) (all [][]any) {
 			expiring++
 		}
 	}
-	mset, del := append(texts.args, "mset"), []any{"del"}
+	mset, del := append(texts.args, "mset"), []any{"del"} //nolint:gocritic // The arena lends only the room.
 	sets, millis := make([][5]any, 0, expiring), make([]int64, 0, expiring)
 	for _, put := range puts {
 		switch key := texts.key(l, put.Key); {
