@@ -67,7 +67,7 @@ func (b *batch) add(value []byte) {
 func (b *batch) seal(codec kafka.Compression) (_ []byte, err error) {
 	const batchAt, lengthAt, epochAt, crcAt, attributesAt = 4, 12, 16, 21, 25
 	be, now := binary.BigEndian, uint64(time.Now().UnixMilli())
-	data := append(b.sealed[:0], make([]byte, epochAt)...)
+	data := append(b.sealed[:0], make([]byte, epochAt)...) //nolint:gocritic // It is stored below.
 	data = append(data, 0xff, 0xff, 0xff, 0xff, 2, 0, 0, 0, 0, 0, byte(codec))
 	data = be.AppendUint64(be.AppendUint64(be.AppendUint32(data, uint32(b.count-1)), now), now)
 	data = append(data, bytes.Repeat([]byte{0xff}, 14)...) // no producer id, epoch or sequence
