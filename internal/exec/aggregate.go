@@ -45,10 +45,10 @@ func (n *node) emitsIfEmpty(partition int) bool {
 	return n.Op == plan.Aggregate && n.EmitsIfEmpty() && (partition == 0 || n.PerPartition)
 }
 
-func (a *aggregate) groups() *groups {
+func (a *aggregate) groups() *grouping {
 	g := &a.worker.memory.groups[a.node.index][a.worker.partition]
 	if *g == nil {
-		*g = newGroups(a.node.Fields, a.node.Combiner.Init.Out[0].Type)
+		*g = newGrouping(a.node.Fields, a.node.Combiner.Init.Out[0].Type)
 	}
 	return *g
 }
@@ -121,7 +121,7 @@ func (n *node) handsOver() bool {
 // handOver runs in the state's stage. Each chunk may cost a round trip to the store, so they are large.
 func (a *aggregate) handOver(to step) error { return a.emit(a.groups(), to, ledger.MaxKeys) }
 
-func (a *aggregate) emit(g *groups, next step, chunkRows int) error {
+func (a *aggregate) emit(g *grouping, next step, chunkRows int) error {
 	for first := 0; first < g.totals.Len(); first += len(a.ids) {
 		if err := a.worker.ctx.Err(); err != nil {
 			return err

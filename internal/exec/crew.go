@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/internal/plan"
 )
@@ -40,7 +40,7 @@ func newCrew(e *Engine, signal func()) *crew {
 }
 
 // assign starts the lanes that do not run, and stops all others.
-func (c *crew) assign(ctx context.Context, y *ledger.Layout, lanes []grp.Lane) {
+func (c *crew) assign(ctx context.Context, y *ledger.Layout, lanes []groups.Lane) {
 	wanted := map[string]ledger.Place{}
 	for _, lane := range lanes {
 		if at, known := placeOf(y, lane); known {
@@ -150,7 +150,7 @@ func (c *crew) stop() (first error) {
 		h.cancel()
 	}
 	for name, h := range running {
-		if h.errand.stop(); first == nil && h.err != nil && !errors.Is(h.err, ledger.ErrReplaced) {
+		if h.stop(); first == nil && h.err != nil && !errors.Is(h.err, ledger.ErrReplaced) {
 			first = fmt.Errorf("lane %s: %w", name, h.err)
 		}
 	}

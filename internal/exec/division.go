@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/spouts"
@@ -18,7 +18,7 @@ import (
 
 // A division is a plan for a group, with all that laying it out needs worked out once.
 type division struct {
-	group grp.Group
+	group groups.Group
 	// plan has no segments if the topology cannot run in a group, and the job is only to leave one.
 	plan  *plan.Plan
 	wires map[string]*wire // by topic
@@ -27,7 +27,7 @@ type division struct {
 	aim    ledger.Aim
 }
 
-func newDivision(group grp.Group, p *plan.Plan, alone *program) (*division, error) {
+func newDivision(group groups.Group, p *plan.Plan, alone *program) (*division, error) {
 	d := &division{group: group, plan: p, wires: map[string]*wire{}}
 	for _, send := range p.Starts(plan.Send) {
 		var err error

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/spouts"
@@ -150,7 +150,7 @@ func (m *move) checkDrained(ctx context.Context, at ledger.Place, from spouts.Po
 		return err
 	}
 	defer source.Close()
-	out := spouts.Emitter{Columns: tuple.SchemaOf(grp.Message).Columns()}
+	out := spouts.Emitter{Columns: tuple.SchemaOf(groups.Message).Columns()}
 	out.Flush = func(int, func(int) string) error {
 		defer out.Columns[0].Reset()
 		for _, message := range tuple.Values[[]byte](out.Columns[0]) {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/states"
@@ -33,7 +33,7 @@ type Config struct {
 	// FormerOutput, if not nil, may have the job's log, from when it published there.
 	FormerOutput states.Outbox
 	// Group may be nil. Otherwise Divided is the plan for it, which has no segments if the topology cannot run in one.
-	Group   grp.Group
+	Group   groups.Group
 	Divided *plan.Plan
 }
 

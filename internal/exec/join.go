@@ -14,7 +14,7 @@ type join struct {
 	worker *worker
 	node   *node
 	key    keyer
-	groups *groups
+	groups *grouping
 	ids    []int32 // the groups of the rows in a chunk, coming or going
 	all    counting
 	sides  []*side
@@ -34,7 +34,7 @@ type side struct {
 
 func newJoin(w *worker, n *node, next fanout) *join {
 	key := n.Input.Fields
-	j := &join{worker: w, node: n, key: newKeyer(key), groups: newGroups(key, reflect.TypeFor[bool]()), out: n.Schema.Columns(), next: next}
+	j := &join{worker: w, node: n, key: newKeyer(key), groups: newGrouping(key, reflect.TypeFor[bool]()), out: n.Schema.Columns(), next: next}
 	for _, input := range n.Inputs() {
 		j.sides = append(j.sides, &side{Node: input, keyPlaces: placesIn(input.Schema, input.Fields), columns: input.Schema.Columns()})
 	}

@@ -13,8 +13,8 @@ import (
 // lock, and is read only after that stage has ended. A later batch uses it again.
 type memory struct {
 	attempt spouts.Attempt
-	groups  [][]*groups // by node and partition
-	lanes   [][]lane    // by the first node of a stage, then by its partition and by the sender's
+	groups  [][]*grouping // by node and partition
+	lanes   [][]lane      // by the first node of a stage, then by its partition and by the sender's
 	// early guards the groups of a final aggregate while the stage before it runs, by node and partition.
 	early [][]sync.Mutex
 	// merged counts the rows that have gone into them so, by the shuffle's node.
@@ -51,10 +51,10 @@ type block struct {
 }
 
 func newMemory(p *program) *memory {
-	m := &memory{clocks: map[string]*reading{}, groups: make([][]*groups, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
+	m := &memory{clocks: map[string]*reading{}, groups: make([][]*grouping, len(p.nodes)), lanes: make([][]lane, len(p.nodes))}
 	m.early, m.merged = make([][]sync.Mutex, len(p.nodes)), make([]atomic.Int64, len(p.nodes))
 	for _, n := range p.nodes {
-		m.groups[n.index], m.early[n.index] = make([]*groups, n.stage.width), make([]sync.Mutex, n.stage.width)
+		m.groups[n.index], m.early[n.index] = make([]*grouping, n.stage.width), make([]sync.Mutex, n.stage.width)
 		if n == n.stage.nodes[0] {
 			m.lanes[n.index] = make([]lane, n.stage.width*n.stage.lanes)
 		}

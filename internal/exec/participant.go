@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
 )
@@ -31,7 +31,7 @@ type participant struct {
 
 	// These are set by the group's goroutines, which then signal news.
 	mu       sync.Mutex
-	assigned grp.Assignment
+	assigned groups.Assignment
 	inputs   []ledger.Input
 	news     chan struct{}
 
@@ -147,32 +147,32 @@ func (m *participant) join(ctx context.Context) {
 	if m.joined != nil {
 		return
 	}
-	offer := grp.Offer{Member: m.member, Plan: m.division.aim.Plan, Lanes: m.listLanes, Assigned: m.take, Logger: m.cfg.Logger}
+	offer := groups.Offer{Member: m.member, Plan: m.division.aim.Plan, Lanes: m.listLanes, Assigned: m.take, Logger: m.cfg.Logger}
 	m.joined = startErrand(ctx, m.signal, func(ctx context.Context) error { return m.division.group.Join(ctx, offer) })
 }
 
 func (m *participant) leave() {
 	m.joined.stop()
 	m.joined = nil
-	m.take(grp.Assignment{})
+	m.take(groups.Assignment{})
 	m.monitor.setMembers(m.member, nil)
 }
 
-func (m *participant) take(a grp.Assignment) {
+func (m *participant) take(a groups.Assignment) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.assigned = a
 	m.signal()
 }
 
-func (m *participant) listLanes(ctx context.Context) (lanes []grp.Lane, err error) {
+func (m *participant) listLanes(ctx context.Context) (lanes []groups.Lane, err error) {
 	inputs, err := m.division.list(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, input := range inputs {
 		for _, partition := range input.Partitions {
-			lanes = append(lanes, grp.Lane{Input: input.Name, Partition: partition})
+			lanes = append(lanes, groups.Lane{Input: input.Name, Partition: partition})
 		}
 	}
 	m.mu.Lock()
@@ -214,7 +214,7 @@ func (m *participant) lead(ctx context.Context, want wish, leads, needed bool) e
 }
 
 // placeOf reports false for a lane that the layout does not have yet.
-func placeOf(y *ledger.Layout, lane grp.Lane) (ledger.Place, bool) {
+func placeOf(y *ledger.Layout, lane groups.Lane) (ledger.Place, bool) {
 	input := inputIndex(y.Inputs, lane.Input)
 	if input < 0 {
 		return ledger.Place{}, false
@@ -223,7 +223,7 @@ func placeOf(y *ledger.Layout, lane grp.Lane) (ledger.Place, bool) {
 	return ledger.Place{Layout: y, Input: input, Partition: partition}, partition >= 0
 }
 
-func laneNames(y *ledger.Layout, members map[string][]grp.Lane) map[string][]string {
+func laneNames(y *ledger.Layout, members map[string][]groups.Lane) map[string][]string {
 	names := map[string][]string{}
 	for member, lanes := range members {
 		names[member] = nil

@@ -3,7 +3,7 @@ package exec
 import (
 	"fmt"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/internal/rowcodec"
 	"github.com/gotrident/go-trident/ops"
@@ -13,7 +13,7 @@ import (
 // An outlet is a topic as one lane sends to it.
 type outlet struct {
 	*wire
-	topic  grp.Topic
+	topic  groups.Topic
 	lanes  int
 	sender int
 }
@@ -78,7 +78,7 @@ func (s *send) add(m *message, in chunk, row int) (err error) {
 	if s.traced {
 		m.data = appendWhence(m.data, in.whence(row))
 	}
-	if size, most := len(m.data)-before, grp.MaxMessage-messageSize; size > most {
+	if size, most := len(m.data)-before, groups.MaxMessage-messageSize; size > most {
 		return fmt.Errorf("the row has %d bytes, and a topic between lanes carries at most %d: send less, or use smaller batches", size, most)
 	}
 	m.rows++

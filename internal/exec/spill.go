@@ -29,7 +29,7 @@ func finalOf(partial *node) *node {
 	return nil
 }
 
-func (a *aggregate) spillIfFull(g *groups) error {
+func (a *aggregate) spillIfFull(g *grouping) error {
 	keys := g.totals.Len()
 	if keys < trialKeys || keys < maxPartialKeys && g.rows > keys+keys/8 || finalOf(a.node) == nil {
 		return nil

@@ -3,7 +3,7 @@ package exec
 import (
 	"context"
 
-	grp "github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/internal/plan"
 	"github.com/gotrident/go-trident/tuple"
@@ -89,7 +89,7 @@ func (w *worker) newStep(n *node, next fanout) step {
 	case plan.Source:
 		return newSource(w, n, n.Schema, n.RecordFields(), next)
 	case plan.Receive:
-		return newSource(w, n, tuple.SchemaOf(grp.Message), nil, fanout{newReceive(w, n, next)})
+		return newSource(w, n, tuple.SchemaOf(groups.Message), nil, fanout{newReceive(w, n, next)})
 	case plan.Send:
 		return newSend(w, n)
 	case plan.Request:

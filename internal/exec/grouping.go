@@ -7,8 +7,8 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// groups is an aggregate's table for one partition of one batch. A group's id is its row in keys and totals.
-type groups struct {
+// A grouping is an aggregate's table for one partition of one batch. A group's id is its row in keys and totals.
+type grouping struct {
 	table  *keytable.Table
 	null   int32           // the group of a bare key that is null, or -1
 	keys   []*tuple.Column // empty for a bare key, which the table holds
@@ -20,11 +20,11 @@ type groups struct {
 	bypassed   bool
 }
 
-func newGroups(key tuple.Schema, total reflect.Type) *groups {
-	return &groups{table: keytable.New(), null: -1, keys: key.Columns(), totals: tuple.NewColumn(total)}
+func newGrouping(key tuple.Schema, total reflect.Type) *grouping {
+	return &grouping{table: keytable.New(), null: -1, keys: key.Columns(), totals: tuple.NewColumn(total)}
 }
 
-func (g *groups) reset() {
+func (g *grouping) reset() {
 	g.table.Reset()
 	g.totals.Reset()
 	g.null, g.rows, g.size, g.bypassed = -1, 0, 0, false
@@ -34,7 +34,7 @@ func (g *groups) reset() {
 }
 
 // assign sets each row's group, and adds a zero total for each new one. It returns the bytes that those took.
-func (g *groups) assign(k *keyer, ids []int32) (size, bad int, err error) {
+func (g *grouping) assign(k *keyer, ids []int32) (size, bad int, err error) {
 	known, before := g.totals.Len(), g.table.Bytes()
 	if len(k.columns) == 0 {
 		clear(ids)
@@ -62,7 +62,7 @@ func (g *groups) assign(k *keyer, ids []int32) (size, bad int, err error) {
 	return size, 0, nil
 }
 
-func (g *groups) assignWithNulls(k *keyer, keys []string, ids []int32) {
+func (g *grouping) assignWithNulls(k *keyer, keys []string, ids []int32) {
 	for row, key := range keys {
 		if !k.isNull(row) {
 			ids[row] = g.table.Add(key)
@@ -76,7 +76,7 @@ func (g *groups) assignWithNulls(k *keyer, keys []string, ids []int32) {
 }
 
 // keepKeys copies the first row of each new group.
-func (g *groups) keepKeys(columns []*tuple.Column, ids []int32, known int) (size int) {
+func (g *grouping) keepKeys(columns []*tuple.Column, ids []int32, known int) (size int) {
 	g.firsts = g.firsts[:0]
 	for row, id := range ids {
 		if int(id) == known+len(g.firsts) {
@@ -91,7 +91,7 @@ func (g *groups) keepKeys(columns []*tuple.Column, ids []int32, known int) (size
 }
 
 // appendKey adds one field of some groups' keys to dst.
-func (g *groups) appendKey(dst *tuple.Column, field int, bare bool, ids []int32) {
+func (g *grouping) appendKey(dst *tuple.Column, field int, bare bool, ids []int32) {
 	if !bare {
 		dst.Gather(g.keys[field], ids)
 		return
