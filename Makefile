@@ -7,12 +7,14 @@ TAGS := integration,chaos
 test:
 	go test ./...
 
+# These are the packages that share memory between goroutines. RACE=./... takes all.
+RACE ?= ./drpc ./groups/... ./internal/exec ./internal/ledger ./internal/simulation/... ./spouts ./spouts/kafkaspout \
+	./states ./states/kafkastate ./states/redisstate ./trident ./trident/prommetrics
 race:
-	go test -race ./...
+	go test -race $(RACE)
 
-# Go's test cache cannot see a server change, hence -count=1.
 integration:
-	scripts/with-servers go test -count=1 -tags integration ./...
+	scripts/with-servers scripts/test-tagged integration $(TESTFLAGS)
 
 FAULTS ?= 1000
 PROGRAM_FAULTS ?= 100
@@ -30,9 +32,8 @@ chaos-programs:
 chaos-group:
 	$(CHAOS) -v ./internal/chaos -seed=$(SEED) -group-faults=$(GROUP_FAULTS) -run '^TestGroup$$'
 
-# The packages are found by their tags, so that a new one cannot be left out.
 chaos-others:
-	scripts/with-servers $(CHAOS) -p 1 $$(grep -rlE --include='*_test.go' '^//go:build (.*[ (])?chaos' . | xargs -n 1 dirname | sort -u | grep -vx ./internal/chaos)
+	EXCEPT=./internal/chaos scripts/with-servers scripts/test-tagged chaos -timeout 90m -p 1
 
 # docs/performance.md has their variables.
 bench:

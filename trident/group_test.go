@@ -151,11 +151,11 @@ func TestAChangedPlanWaitsForTheOldCopiesToStop(t *testing.T) {
 // strand leaves rows in the group's topics, by stopping a copy whose writes to states do not land.
 func (s *site) strand(d design) {
 	c := s.deploy("g", d, trident.WithStopTimeout(time.Second))
-	s.store.holdWrites()
+	release := s.store.holdWrites()
 	s.send(40)
 	settle()
 	must(s.t, c.stop())
-	s.store.around = nil
+	release()
 }
 
 func TestRowsInATopicAreDrainedOrTheChangeIsRefused(t *testing.T) {

@@ -42,6 +42,12 @@ func (b *bus) add(partition int, records ...usage) {
 	b.partitions[strconv.Itoa(partition)] = append(b.partitions[strconv.Itoa(partition)], records...)
 }
 
+func (b *bus) width() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.partitions)
+}
+
 func (b *bus) Partitions(context.Context) ([]string, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -87,7 +93,7 @@ func usageNumber(n int) usage {
 func (s *site) send(records int) {
 	for range records {
 		u := usageNumber(s.sent)
-		s.bus.add(s.sent%len(s.bus.partitions), u)
+		s.bus.add(s.sent%s.bus.width(), u)
 		s.sent, s.perUser[u.User] = s.sent+1, s.perUser[u.User]+1
 	}
 }

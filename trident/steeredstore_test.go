@@ -16,6 +16,8 @@ type steeredStore struct {
 	durable bool
 	// around, if set, stands in for each write that puts a key of a state.
 	around func(ctx context.Context, write func() error) error
+	// held, if set, is what those writes wait for first.
+	held atomic.Pointer[chan struct{}]
 	// reads counts the keys of states that were read.
 	reads atomic.Int64
 }
@@ -24,17 +26,10 @@ func newSteeredStore(shards int) *steeredStore {
 	return &steeredStore{shards: make([]states.Memory, shards)}
 }
 
-// holdWrites makes the writes wait until release is called.
+// holdWrites makes the writes wait until release is called. A job may be running.
 func (s *steeredStore) holdWrites() (release func()) {
 	released := make(chan struct{})
-	s.around = func(ctx context.Context, write func() error) error {
-		select {
-		case <-released:
-			return write()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	s.held.Store(&released)
 	return func() { close(released) }
 }
 
@@ -59,7 +54,17 @@ func (s *steeredStore) Get(ctx context.Context, shard int, keys []states.Key) ([
 
 func (s *steeredStore) Write(ctx context.Context, shard int, guards []states.Guard, puts []states.Put) error {
 	write := func() error { return s.shards[shard].Write(ctx, 0, guards, puts) }
-	if s.around != nil && slices.ContainsFunc(puts, func(put states.Put) bool { return ofState(put.Key) }) {
+	if !slices.ContainsFunc(puts, func(put states.Put) bool { return ofState(put.Key) }) {
+		return write()
+	}
+	if held := s.held.Load(); held != nil {
+		select {
+		case <-*held:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if s.around != nil {
 		return s.around(ctx, write)
 	}
 	return write()
