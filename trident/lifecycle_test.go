@@ -63,7 +63,7 @@ func TestAStopGivesUpAfterItsTimeout(t *testing.T) {
 			equal(t, "sources and pieces left open", [2]int64{}, [2]int64{spout.sources.Load(), spout.pieces.Load()})
 			equal(t, "stored", nil, stored(t, state))
 
-			store.around = nil
+			store.held.Store(nil)
 			run(t, wordCount(spout, state))
 			equal(t, "after a second run", tally(input), committed(t, state))
 		})
