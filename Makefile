@@ -8,7 +8,7 @@ test:
 	go test ./...
 
 # These are the packages that share memory between goroutines. RACE=./... takes all.
-RACE ?= ./drpc ./groups/... ./internal/exec ./internal/ledger ./internal/simulation/... ./spouts ./spouts/kafkaspout \
+RACE ?= ./drpc ./groups/... ./internal/exec ./internal/ledger ./internal/simulation/lanes ./spouts ./spouts/kafkaspout \
 	./states ./states/kafkastate ./states/redisstate ./trident ./trident/prommetrics
 race:
 	go test -race $(RACE)

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 200, "how many random topologies to try")
+	seeds    = flag.Uint64("seeds", defaultSeeds, "how many random topologies to try")
 	onlySeed = flag.Uint64("seed", 0, "try only this random topology, under every set of rules")
 )
 

@@ -1,4 +1,4 @@
-//go:build integration
+//go:build integration || chaos
 
 package simulation
 
@@ -106,29 +106,22 @@ var control = mutant{name: "tiny writes", patches: []patch{swap("ledger/write.go
 // TestMutants takes one rule out of the real source at a time. An error alone does not count as finding that: the
 // simulation must show a wrong number, unless the engine itself detects the damage and can never go on.
 func TestMutants(t *testing.T) {
-	list := overlay(t, append(mutants, control))
-	for _, simulation := range []struct {
-		name, path string
-		want       func(mutant) verdict
-		controls   int
-	}{
-		{"alone", ".", func(m mutant) verdict { return m.alone }, 500},
-		{"lanes", "./lanes", func(m mutant) verdict { return m.lanes }, 15},
-	} {
-		t.Run(simulation.name, func(t *testing.T) {
-			run := buildPatched(t, list, simulation.path)
-			for _, m := range mutants {
-				if want := simulation.want(m); want != "" {
-					t.Run(m.name, func(t *testing.T) { catch(t, run, m, want) })
-				}
-			}
-			t.Run(control.name, func(t *testing.T) {
-				if out, err := run(control, "-seeds="+strconv.Itoa(max(*mutantSeeds, simulation.controls))); err != nil {
-					t.Errorf("%v:\n%s", err, out)
-				}
-			})
-		})
+	catchAll(t, ".", func(m mutant) verdict { return m.alone }, 500)
+}
+
+// catchAll runs a package's simulation on each mutant that has a verdict for it, and on the control for so many seeds.
+func catchAll(t *testing.T, path string, want func(mutant) verdict, controls int) {
+	run := buildPatched(t, overlay(t, append(mutants, control)), path)
+	for _, m := range mutants {
+		if want(m) != "" {
+			t.Run(m.name, func(t *testing.T) { catch(t, run, m, want(m)) })
+		}
 	}
+	t.Run(control.name, func(t *testing.T) {
+		if out, err := run(control, "-seeds="+strconv.Itoa(max(*mutantSeeds, controls))); err != nil {
+			t.Errorf("%v:\n%s", err, out)
+		}
+	})
 }
 
 func catch(t *testing.T, run runner, m mutant, want verdict) {

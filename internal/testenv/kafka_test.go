@@ -1,4 +1,4 @@
-//go:build integration
+//go:build chaos
 
 package testenv_test
 

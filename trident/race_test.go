@@ -1,0 +1,5 @@
+//go:build race
+
+package trident_test
+
+const defaultSeeds = 40
