@@ -42,7 +42,8 @@ func startLoad(t *testing.T, broker, topic string, in input) *load {
 }
 
 func startNarrowLoad(t *testing.T, brokers []string, topic string, in input, width int64) *load {
-	l, client := &load{input: in, now: make(chan struct{}, 1)}, kafkatest.Connect(t, brokers)
+	// A proxy hangs up at once while its broker is down, which the client would take for a wrong setting.
+	l, client := &load{input: in, now: make(chan struct{}, 1)}, kafkatest.Connect(t, brokers, kgo.AlwaysRetryEOF())
 	l.width.Store(width)
 	var producer sync.WaitGroup
 	t.Cleanup(producer.Wait)
@@ -75,7 +76,7 @@ func (l *load) send(t *testing.T, ctx context.Context, client *kgo.Client, topic
 		for offset := l.written[p]; offset < end; offset++ {
 			record := &kgo.Record{Topic: topic, Partition: int32(p), Value: l.record(p, offset)}
 			client.Produce(ctx, record, func(record *kgo.Record, err error) {
-				if ctx.Err() == nil && (err != nil || record.Offset != offset) {
+				if ctx.Err() == nil && (err != nil || record.Offset != offset) && !t.Failed() {
 					t.Errorf("the load is at fault: record %d of partition %d got offset %d and error %v", offset, p, record.Offset, err)
 				}
 			})
