@@ -36,7 +36,7 @@ func (m *move) reindex(ctx context.Context, to *ledger.Layout, txid int64) (swee
 				for _, key := range keys {
 					gone[key] = nil
 				}
-				if err := ledger.Plant(ctx, c.state, txid, gone); err != nil {
+				if err := ledger.Plant(ctx, c.state, nil, txid, gone); err != nil {
 					return err
 				}
 			}
@@ -108,7 +108,7 @@ func (c *indexCopy) run(ctx context.Context, from []ledger.Place) error {
 			entries[directoryKey+c.to[i].IndexSuffix()] = mustJSON(d)
 		}
 	}
-	return ledger.Plant(ctx, c.state, c.txid, entries)
+	return ledger.Plant(ctx, c.state, c.to, c.txid, entries)
 }
 
 func (c *indexCopy) copyAgenda(ctx context.Context, old []oldBucket, agenda func(*directory) *[]bucket) error {
@@ -138,7 +138,7 @@ func (c *indexCopy) copyAgenda(ctx context.Context, old []oldBucket, agenda func
 				open[lane].data, open[lane].keys = rowcodec.AppendText(open[lane].data, key), open[lane].keys+1
 			}
 			if len(full) >= ledger.MaxKeys/pageKeys {
-				if err := ledger.Plant(ctx, c.state, c.txid, full); err != nil {
+				if err := ledger.Plant(ctx, c.state, c.to, c.txid, full); err != nil {
 					return err
 				}
 				clear(full)
@@ -150,7 +150,7 @@ func (c *indexCopy) copyAgenda(ctx context.Context, old []oldBucket, agenda func
 			}
 		}
 	}
-	return ledger.Plant(ctx, c.state, c.txid, full)
+	return ledger.Plant(ctx, c.state, c.to, c.txid, full)
 }
 
 func (c *indexCopy) readPage(ctx context.Context, name string) ([]string, error) {

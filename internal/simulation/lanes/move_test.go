@@ -36,6 +36,50 @@ func TestEachCallOfAMove(t *testing.T) {
 	}
 }
 
+// A client that retries a write may have its first try arrive once the new lanes are at work.
+func TestAMoveCannotOverwriteItsLanes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(1, scenario{Partitions: 2, Workers: 1, BatchSize: 1000, Shards: []int{1}, Kind: states.Opaque, Window: "tumbling"})
+		r := rand.New(rand.NewPCG(1, 0))
+		send := func(ahead time.Duration) (sent []record) {
+			for range 15 {
+				sent = append(sent, w.bus.send(w.scenario, r, 0, w.Partitions, ahead))
+			}
+			return sent
+		}
+		w.shape = shape{Group: "g", Lanes: 2}
+		send(0)
+		w.calm(1)
+		w.locked(func() {
+			w.script = func(_ *process, c call) fault {
+				if !w.layout.Moving || !c.writes {
+					return ""
+				}
+				w.counts[echoed]++
+				return echoed
+			}
+		})
+		w.shape.Group = "h"
+		mover := w.start()
+		w.await(1, func() (moved bool) {
+			w.locked(func() { moved = w.layout.Group == "h" && !w.layout.Moving })
+			return moved
+		})
+		send(0)
+		time.Sleep(2 * latest)
+		w.locked(func() { mover.strike(killed) }) // Its successor reads the indexes from the store.
+		w.calm(1)
+		w.finish(send(2 * time.Hour))
+		w.pending.Wait()
+		if w.counts[echoed] == 0 {
+			t.Error("no write arrived again")
+		}
+		for v, reason := range w.failures {
+			t.Errorf("%s: %s", v, reason)
+		}
+	})
+}
+
 // strikeMove takes a job with open windows from one group to another, and aims a fault at the nth call after that began.
 func strikeMove(n int, f fault) *world {
 	w := newWorld(1, scenario{

@@ -110,6 +110,9 @@ func (p *process) call(ctx context.Context, c call, effect func() error) error {
 		} else {
 			p.later(time.Duration(p.intN(int(latest))), func() { _ = effect() })
 		}
+	case echoed:
+		err = effect()
+		p.later(latest-time.Millisecond, func() { _ = effect() })
 	default:
 		err = effect()
 	}

@@ -20,6 +20,7 @@ const (
 	failedAfter        fault = "a call fails after its effect"
 	landedLate         fault = "a write lands late"
 	landedTwice        fault = "a write arrives twice"
+	echoed             fault = "a write arrives again as late as it can" // only by a script
 	joined             fault = "a copy joins"
 	left               fault = "a copy leaves"
 	killed             fault = "a copy is killed"
