@@ -210,6 +210,7 @@ func TestMistakesWaitForThePlan(t *testing.T) {
 			ops.FilterFunc(func(int) (bool, error) { return true, nil }),
 			ops.CombineFunc("b", func(n int) (int, error) { return n, nil }, func(a, _ int) (int, error) { return a, nil }).Init,
 		},
+		"with ops.SnapshotGet":     {ops.MapGetBy[int]("b").Function},
 		"one of its fields is nil": {ops.FilterNull(nil), ops.MapGetBy[int]("b", tuple.Field[int]("a"), nil).Function},
 	} {
 		for i, fn := range functions {

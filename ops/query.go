@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 
@@ -28,11 +29,22 @@ type State interface {
 
 // MapGet looks up each row's key, and appends its value as the field out, which is null for a miss.
 func MapGet[K, V any](key tuple.Field[K], out tuple.Field[V]) Query {
-	return MapGetBy(out, key)
+	return get("MapGet", out, key)
 }
 
 // MapGetBy is [MapGet] for a state grouped by several fields, given in the state's order.
 func MapGetBy[V any](out tuple.Field[V], key ...tuple.Ref) Query {
+	query := get("MapGet", out, key...)
+	if len(key) == 0 {
+		query.Function.Err = errors.New("it has no key: give the key's fields, or read an ungrouped state with ops.SnapshotGet")
+	}
+	return query
+}
+
+// SnapshotGet appends to each row the value of an ungrouped state, as the field out. It is null until there is one.
+func SnapshotGet[V any](out tuple.Field[V]) Query { return get("SnapshotGet", out) }
+
+func get[V any](name string, out tuple.Field[V], key ...tuple.Ref) Query {
 	in, err := nullable(key)
 	value := out.Spec()
 	value.Nullable = true
@@ -43,16 +55,9 @@ func MapGetBy[V any](out tuple.Field[V], key ...tuple.Ref) Query {
 		return call.State.Get(ctx, call.In, call.Rows, call.Out[0])
 	}
 	return Query{Key: in, Value: value.Type, Function: Function{
-		Name: "MapGet", In: in, Out: tuple.Schema{value}, Shape: OneToOne, Borrows: true, Err: err,
+		Name: name, In: in, Out: tuple.Schema{value}, Shape: OneToOne, Borrows: true, Err: err,
 		New: func() Kernel { return kernel },
 	}}
-}
-
-// SnapshotGet appends to each row the value of an ungrouped state, as the field out. It is null until there is one.
-func SnapshotGet[V any](out tuple.Field[V]) Query {
-	query := MapGetBy(out)
-	query.Function.Name = "SnapshotGet"
-	return query
 }
 
 // Entries gives, for each row, a row for each of a state's entries, in no order: the fields of its key, given in the

@@ -59,7 +59,6 @@ func TestMapGet(t *testing.T) {
 	}{
 		{ops.MapGet(wordField, countField), "(word string?)", single[any]("the", "miss", "zero", nil), single[any](int64(4), nil, int64(0), int64(9))},
 		{ops.MapGetBy(countField, wordField, tuple.Field[int]("day")), "(word string?, day int?)", rows{{"the", 1}, {"the", 2}}, single[any](nil, int64(3))},
-		{ops.MapGetBy(countField), "()", rows{nil}, single[int64](7)},
 		{ops.SnapshotGet(countField), "()", rows{nil, nil}, single[int64](7, 7)},
 	} {
 		w, state := newWorker(t, test.query.Function), &countState{counts: map[string]int64{"the": 4, "zero": 0, `\N`: 9, "the:2": 3, "": 7}}

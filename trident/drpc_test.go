@@ -76,7 +76,7 @@ func TestQueriesSeeOneTxIDWhileCountsGrow(t *testing.T) {
 			all := lines.PersistAggregate(states.NewMap(new(states.Memory), kind, "total"), counting)
 			top.NewDRPCStream("both").
 				Each(ops.Split(trident.Args, word)).StateQuery(counts, ops.MapGet(word, count)).Each(ops.FilterNull(count)).
-				Aggregate(ops.Sum(count, count)).StateQuery(all, ops.MapGetBy(total))
+				Aggregate(ops.Sum(count, count)).StateQuery(all, ops.SnapshotGet(total))
 			client, _, job := serve(t, top)
 
 			for last := 0; last < batches*len(words); {

@@ -74,8 +74,8 @@ var mistaken = map[string]func(store *states.Memory) *trident.Topology{
 		lines.GroupBy(nil).PersistAggregate(store.Opaque("b"), counting)
 		lines.PersistAggregate(states.Map{}, counting)
 		empty := lines.PersistAggregate(store.Opaque("c"), ops.Combiner{})
-		top.NewDRPCStream("a").StateQuery(empty, ops.MapGetBy(count))
-		top.NewDRPCStream("b").StateQuery(nil, ops.MapGetBy(count))
+		top.NewDRPCStream("a").StateQuery(empty, ops.SnapshotGet(count))
+		top.NewDRPCStream("b").StateQuery(nil, ops.SnapshotGet(count))
 		top.NewDRPCStream("c").StateQuery(empty, ops.Query{})
 		return top
 	},
@@ -138,10 +138,10 @@ var mistaken = map[string]func(store *states.Memory) *trident.Topology{
 		lines.PersistAggregate(store.Opaque("ttl", states.WithTTL(-time.Second)), counting)
 		lines.PersistAggregate(store.Opaque("codec", states.WithCodec(marshalSet, unmarshalSet)), counting)
 		lines.PersistAggregate(store.Opaque("hidden"), ops.Combine(line, "v", strings.NewReader, func(a, _ *strings.Reader) *strings.Reader { return a }))
-		top.NewDRPCStream("key").StateQuery(counts, ops.MapGetBy(count))
+		top.NewDRPCStream("key").StateQuery(counts, ops.SnapshotGet(count))
 		top.NewDRPCStream("value").StateQuery(counts, ops.MapGet(trident.Args, word))
 		foreign := trident.NewTopology("other").NewStream("lines", spouts.Fixed(line)).PersistAggregate(store.Opaque("foreign"), counting)
-		top.NewDRPCStream("foreign").StateQuery(foreign, ops.MapGetBy(count))
+		top.NewDRPCStream("foreign").StateQuery(foreign, ops.SnapshotGet(count))
 		return top
 	},
 	"durability": func(store *states.Memory) *trident.Topology {

@@ -312,12 +312,19 @@ func querying(s *sketch, p *point) *point {
 		key = append(key, field)
 	}
 	out := s.outputName(p, "")
-	query := ops.MapGetBy(trident.Field[int64](out), refs(key)...)
+	query := getBy[int64](out, key)
 	if table.value.Type != query.Value {
-		query = ops.MapGetBy(trident.Field[string](out), refs(key)...)
+		query = getBy[string](out, key)
 	}
 	return p.then(p.stream.StateQuery(table.state, query), slices.Concat(p.fields, query.Function.Out),
 		perRow(func(r row) []row { return []row{r.with(out, table.want[r.key(key.Names())])} }))
+}
+
+func getBy[V any](out string, key tuple.Schema) ops.Query {
+	if len(key) == 0 {
+		return ops.SnapshotGet(trident.Field[V](out))
+	}
+	return ops.MapGetBy(trident.Field[V](out), refs(key)...)
 }
 
 // A ref is a field whose type is known only at run time.

@@ -64,9 +64,9 @@ func (w *world) newJob() *trident.Job {
 		query.StateQuery(sums, ops.MapGet(word, sum)).Project(sum)
 	} else {
 		if w.GlobalFirst {
-			query = query.StateQuery(global, ops.MapGetBy(total)).StateQuery(sums, ops.MapGet(word, sum))
+			query = query.StateQuery(global, ops.SnapshotGet(total)).StateQuery(sums, ops.MapGet(word, sum))
 		} else {
-			query = query.StateQuery(sums, ops.MapGet(word, sum)).StateQuery(global, ops.MapGetBy(total))
+			query = query.StateQuery(sums, ops.MapGet(word, sum)).StateQuery(global, ops.SnapshotGet(total))
 		}
 		query.Project(sum, total)
 	}
