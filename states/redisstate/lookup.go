@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -15,55 +14,39 @@ import (
 	"github.com/gotrident/go-trident/tuple"
 )
 
-// A LookupOption changes a setting of a [Lookup].
-type LookupOption func(*lookupSettings)
-
-type lookupSettings struct {
-	plain bool
-	cache []ops.CacheOption
-}
-
-// WithPlainText reads values as they stand, in place of the default, JSON. Their type must be a string, a byte slice,
-// a number, a boolean, or one that marshals as text.
-func WithPlainText() LookupOption { return func(s *lookupSettings) { s.plain = true } }
-
-// WithCacheKeys is [ops.WithCacheKeys] for a [Lookup].
-func WithCacheKeys(n int) LookupOption {
-	return func(s *lookupSettings) { s.cache = append(s.cache, ops.WithCacheKeys(n)) }
-}
-
-// WithMaxAge is [ops.WithMaxAge] for a [Lookup].
-func WithMaxAge(age time.Duration) LookupOption {
-	return func(s *lookupSettings) { s.cache = append(s.cache, ops.WithMaxAge(age)) }
-}
-
-// Lookup is a static state of the Redis strings "prefix:key", which another program writes. It is an [ops.StaticFunc],
-// and takes the clients that [Store] does.
+// Lookup is a static state of the Redis strings "prefix:key", which another program writes as JSON. It is an
+// [ops.StaticFunc], and takes the clients that [Store] does.
 //
 // A key of one field is written as it is, and one of several as a state's is. An empty prefix has no colon after it.
 // A key that is absent or holds a JSON null is a miss. One that holds anything else but a V is an error.
-func Lookup[K comparable, V any](client redis.UniversalClient, prefix string, options ...LookupOption) ops.Static {
-	l := lookup[K, V]{store: Store(client).(store), prefix: prefix}
-	if prefix != "" {
-		l.prefix += ":"
-	}
-	for _, option := range options {
-		option(&l.lookupSettings)
-	}
-	l.key, _ = tuple.BindKey[K]() // StaticFunc reports a mistake in it.
-	static := ops.StaticFunc("redis "+l.prefix+"*", l.load, l.cache...)
-	static.Err = errors.Join(static.Err, l.store.Info().Err)
-	if l.plain && !tuple.CanKey(static.Value) {
-		static.Err = errors.Join(static.Err, fmt.Errorf("a %v has no plain text: store it as JSON, and drop WithPlainText", static.Value))
-	}
-	return static
+func Lookup[K comparable, V any](client redis.UniversalClient, prefix string, options ...ops.CacheOption) ops.Static {
+	return lookup[K, V]{store: Store(client).(store), prefix: prefix}.static(options)
+}
+
+// LookupText is [Lookup] for values that are read as they stand, and not as JSON. V must be a string, a byte slice, a
+// number, a boolean, or a type that marshals as text.
+func LookupText[K comparable, V any](client redis.UniversalClient, prefix string, options ...ops.CacheOption) ops.Static {
+	return lookup[K, V]{store: Store(client).(store), prefix: prefix, plain: true}.static(options)
 }
 
 type lookup[K comparable, V any] struct {
-	lookupSettings
 	store  store
 	prefix string
+	plain  bool
 	key    tuple.Binding[K]
+}
+
+func (l lookup[K, V]) static(options []ops.CacheOption) ops.Static {
+	if l.prefix != "" {
+		l.prefix += ":"
+	}
+	l.key, _ = tuple.BindKey[K]() // StaticFunc reports a mistake in it.
+	static := ops.StaticFunc("redis "+l.prefix+"*", l.load, options...)
+	static.Err = errors.Join(static.Err, l.store.Info().Err)
+	if l.plain && !tuple.CanKey(static.Value) {
+		static.Err = errors.Join(static.Err, fmt.Errorf("a %v has no plain text: store it as JSON, and use redisstate.Lookup", static.Value))
+	}
+	return static
 }
 
 func (l lookup[K, V]) load(ctx context.Context, keys []K) (map[K]V, error) {
@@ -114,7 +97,7 @@ func (l lookup[K, V]) decode(text string, scratch *tuple.Column) (value V, err e
 		return tuple.Values[V](scratch)[0], nil
 	}
 	if err = json.Unmarshal([]byte(text), &value); errors.As(err, new(*json.SyntaxError)) {
-		err = fmt.Errorf("%w (for values that are not JSON, give redisstate.WithPlainText)", err)
+		err = fmt.Errorf("%w (for values that are not JSON, use redisstate.LookupText)", err)
 	}
 	return value, err
 }

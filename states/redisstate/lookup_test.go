@@ -59,18 +59,18 @@ func testLookup(t *testing.T, client redis.UniversalClient) {
 	}
 	ads := looker[string](t, redisstate.Lookup[string, string](client, "ads"))
 	want("miss", "spring", "odd", "", "miss", "spring")(ads("2", "1", `a:b\{c}`, "", "nothing", "1"))
-	want("autumn", "null")(looker[string](t, redisstate.Lookup[string, string](client, "", redisstate.WithPlainText()))("ads:bare", "ads:nothing"))
-	want("250", "miss")(looker[int](t, redisstate.Lookup[int, uint8](client, "limits", redisstate.WithPlainText()))(7, 8))
+	want("autumn", "null")(looker[string](t, redisstate.LookupText[string, string](client, ""))("ads:bare", "ads:nothing"))
+	want("250", "miss")(looker[int](t, redisstate.LookupText[int, uint8](client, "limits"))(7, 8))
 	want("{Ada true}")(looker[place](t, redisstate.Lookup[place, shop](client, "shops"))(place{"eu", "a:b"}))
 
 	_, err := ads("bare")
-	wantError(t, err, false, `"ads:bare"`, "WithPlainText")
+	wantError(t, err, false, `"ads:bare"`, "LookupText")
 	_, err = ads("3", "hash")
 	wantError(t, err, false, `"ads:hash" holds no string`)
-	_, err = looker[int](t, redisstate.Lookup[int, int8](client, "limits", redisstate.WithPlainText()))(7)
+	_, err = looker[int](t, redisstate.LookupText[int, int8](client, "limits"))(7)
 	wantError(t, err, false, `"limits:7" is no int8`)
 
-	for _, uncached := range []redisstate.LookupOption{redisstate.WithMaxAge(0), redisstate.WithCacheKeys(0)} {
+	for _, uncached := range []ops.CacheOption{ops.WithMaxAge(0), ops.WithCacheKeys(0)} {
 		fresh := looker[string](t, redisstate.Lookup[string, string](client, "ads", uncached))
 		for _, value := range []string{"summer", "winter"} {
 			must(t, client.Set(t.Context(), "ads:2", `"`+value+`"`, 0).Err())
@@ -87,7 +87,7 @@ func TestLookupDescribesItself(t *testing.T) {
 	}
 	for want, static := range map[string]ops.Static{
 		"client is nil":     redisstate.Lookup[string, string](nil, "ads"),
-		"has no plain text": redisstate.Lookup[string, []int](client, "ads", redisstate.WithPlainText()),
+		"has no plain text": redisstate.LookupText[string, []int](client, "ads"),
 		"is not a struct":   redisstate.Lookup[*int, int](client, "ads"),
 	} {
 		if static.Err == nil || !strings.Contains(static.Err.Error(), want) {
