@@ -9,9 +9,9 @@ import (
 )
 
 // The fields that say which window a row is of. They are Unix milliseconds, or row numbers for a window by count. A
-// window holds its start and not its end. In a struct they are the members Window and WindowEnd.
+// window holds its start and not its end. In a struct they are the members WindowStart and WindowEnd.
 const (
-	WindowStart tuple.Field[int64] = "window"
+	WindowStart tuple.Field[int64] = "window_start"
 	WindowEnd   tuple.Field[int64] = "window_end"
 )
 

@@ -186,10 +186,10 @@ func (s *site) windowed(window ops.Window) design {
 		onTime.Dedupe(s.store.opaque("seen"), 0, usageID).GroupBy(usageUser).Window(window).KeepFor(time.Minute).
 			PersistAggregate(s.store.opaque("windows"), counting).Closed().
 			Each(ops.Func(func(w struct {
-				User   string
-				Window int64
+				User        string
+				WindowStart int64
 			}) (struct{ Name string }, error) {
-				return struct{ Name string }{fmt.Sprint(w.User, "@", w.Window)}, nil
+				return struct{ Name string }{fmt.Sprint(w.User, "@", w.WindowStart)}, nil
 			})).Publish(memgroup.Sink(c, "closed", trident.Field[string]("name"), count))
 	}
 }

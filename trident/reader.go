@@ -18,7 +18,7 @@ import (
 //
 // V is the type of the combiner's result. K is the type of the key's only field, or a struct with a member for each of
 // its fields, or struct{} for an ungrouped state. A pointer stands for a field that may be null. The key of a state
-// with windows has one more member, Window int64, which is the window's start.
+// with windows has one more member, WindowStart int64.
 type Reader[K, V any] struct {
 	state  states.Map
 	reader *ledger.Reader

@@ -30,11 +30,11 @@ type timedRecord struct {
 }
 
 type windowTotal struct {
-	Word                     string
-	Window, WindowEnd, Total int64
+	Word                          string
+	WindowStart, WindowEnd, Total int64
 }
 
-func (w windowTotal) key() string { return fmt.Sprintf("%s:%d", w.Word, w.Window) }
+func (w windowTotal) key() string { return fmt.Sprintf("%s:%d", w.Word, w.WindowStart) }
 
 type numberedRecord struct{ Seq, Number int64 }
 
@@ -299,17 +299,17 @@ func TestWindowsAgreeWithPlainCode(t *testing.T) {
 
 			kept := map[string]int64{}
 			for _, e := range entries[struct {
-				Word   string
-				Window int64
+				Word        string
+				WindowStart int64
 			}, int64](t, w.state("totals")) {
-				kept[windowTotal{Word: e.Key.Word, Window: e.Key.Window}.key()] = e.Value
+				kept[windowTotal{Word: e.Key.Word, WindowStart: e.Key.WindowStart}.key()] = e.Value
 			}
 			wantKept, wantRange := map[string]int64{}, [][3]int64{}
 			all := want.totals()
-			from, to := all[r.IntN(len(all))].Window+r.Int64N(2), all[r.IntN(len(all))].Window+r.Int64N(2)
+			from, to := all[r.IntN(len(all))].WindowStart+r.Int64N(2), all[r.IntN(len(all))].WindowStart+r.Int64N(2)
 			for _, total := range slices.DeleteFunc(all, want.expired) {
-				if wantKept[total.key()] = total.Total; total.Word == "bc" && total.Window >= from && total.Window < to {
-					wantRange = append(wantRange, [3]int64{total.Window, total.WindowEnd, total.Total})
+				if wantKept[total.key()] = total.Total; total.Word == "bc" && total.WindowStart >= from && total.WindowStart < to {
+					wantRange = append(wantRange, [3]int64{total.WindowStart, total.WindowEnd, total.Total})
 				}
 			}
 			equal(t, "the state", wantKept, kept)

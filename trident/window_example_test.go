@@ -25,8 +25,8 @@ func ExampleGroupedStream_Window() {
 		At       time.Time
 	}
 	type Minute struct {
-		User           string
-		Window, Clicks int64
+		User                string
+		WindowStart, Clicks int64
 	}
 	type Range struct {
 		User     string

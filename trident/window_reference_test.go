@@ -122,7 +122,7 @@ func (r *windowReference) totals() []windowTotal {
 		case r.gap > 0:
 			s, sum := windowTotal{e.Word, at, at + r.gap, 0}, e.Amount
 			if last, ok := sessions[e.Word]; ok && at < last.WindowEnd {
-				s.Window, sum = last.Window, sum+sums[last]
+				s.WindowStart, sum = last.WindowStart, sum+sums[last]
 				delete(sums, last)
 			}
 			sessions[e.Word], sums[s] = s, sum
@@ -152,6 +152,6 @@ func (r *windowReference) totals() []windowTotal {
 
 func sortedTotals(all []windowTotal) []windowTotal {
 	return slices.SortedFunc(slices.Values(all), func(a, b windowTotal) int {
-		return cmp.Or(cmp.Compare(a.Word, b.Word), cmp.Compare(a.Window, b.Window))
+		return cmp.Or(cmp.Compare(a.Word, b.Word), cmp.Compare(a.WindowStart, b.WindowStart))
 	})
 }

@@ -28,7 +28,7 @@ type Spending struct {
 // An Alert is for a window, in Unix milliseconds, in which a card has paid too often.
 type Alert struct {
 	Card  string   `json:"card"`
-	From  int64    `json:"from" trident:"window"`
+	From  int64    `json:"from" trident:"window_start"`
 	To    int64    `json:"to" trident:"window_end"`
 	Spent Spending `json:"spent"`
 }

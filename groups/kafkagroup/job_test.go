@@ -32,9 +32,9 @@ type visit struct {
 }
 
 type minute struct {
-	User   string `json:"user"`
-	Window int64  `json:"window"`
-	Count  int64  `json:"count"`
+	User        string `json:"user"`
+	WindowStart int64  `json:"window_start"`
+	Count       int64  `json:"count"`
 }
 
 // A visitJob publishes how often each user came in each minute, and counts a visit once however often it is sent.
@@ -107,7 +107,7 @@ func (j *visitJob) send() {
 			records = append(records, &kgo.Record{Topic: j.in, Partition: int32((n + 1) % visitPartitions), Value: value})
 		}
 		j.sent++
-		j.minutes[minute{User: v.User, Window: v.At.Truncate(time.Minute).UnixMilli()}]++
+		j.minutes[minute{User: v.User, WindowStart: v.At.Truncate(time.Minute).UnixMilli()}]++
 	}
 	j.Send(records...)
 }
@@ -117,8 +117,8 @@ func (j *visitJob) awaitRows() (got []string) {
 	j.t.Helper()
 	var want []string
 	for m, count := range j.minutes {
-		if m.Window < int64(j.sent-60)*1000 {
-			want = append(want, fmt.Sprintf(`{"user":%q,"window":%d,"count":%d}`, m.User, m.Window, count))
+		if m.WindowStart < int64(j.sent-60)*1000 {
+			want = append(want, fmt.Sprintf(`{"user":%q,"window_start":%d,"count":%d}`, m.User, m.WindowStart, count))
 		}
 	}
 	j.Await("the rows", func(context.Context) error {

@@ -46,9 +46,9 @@ type decoded struct {
 }
 
 type closedWindow struct {
-	User   string `json:"user"`
-	Window int64  `json:"window"`
-	Count  int64  `json:"count"`
+	User        string `json:"user"`
+	WindowStart int64  `json:"window_start"`
+	Count       int64  `json:"count"`
 }
 
 // state describes one by its name. All but "beside" lie apart from the log, so that a commit takes more than one step.

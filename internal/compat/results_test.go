@@ -23,8 +23,8 @@ import (
 type results map[string]int64
 
 type userWindow struct {
-	User   string
-	Window int64
+	User        string
+	WindowStart int64
 }
 
 // tally works out, with none of the library's code, what so many parts give, and the rows that are published.
@@ -56,13 +56,13 @@ func tally(d design, parts int) (r results, rows []string) {
 		}
 	}
 	for key, n := range minutes {
-		end := time.UnixMilli(key.Window).Add(time.Minute)
+		end := time.UnixMilli(key.WindowStart).Add(time.Minute)
 		if end.Add(keep).After(watermark) {
 			r[fmt.Sprint("minutes ", key)] = n
 		}
 		if !end.After(watermark) {
 			r["closed "+key.User] += n
-			rows = append(rows, fmt.Sprintf(`{"user":%q,"window":%d,"count":%d}`, key.User, key.Window, n))
+			rows = append(rows, fmt.Sprintf(`{"user":%q,"window_start":%d,"count":%d}`, key.User, key.WindowStart, n))
 		}
 	}
 	slices.Sort(rows)

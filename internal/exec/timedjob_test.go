@@ -27,8 +27,8 @@ type Event struct {
 }
 
 type Total struct {
-	Word                 string
-	Window, WindowEnd, N int64
+	Word                      string
+	WindowStart, WindowEnd, N int64
 }
 
 // parseEvents reads "a@3 b@12", in seconds.
@@ -140,7 +140,7 @@ func (j *timedJob) build(options ...trident.Option) *trident.Job {
 	top.NewBolt("closed", 1, ops.Committer(collect(func(_ ops.Task, rows []Total, _ func(none)) error {
 		j.locked(func() {
 			for _, r := range rows {
-				j.closed = append(j.closed, fmt.Sprintf("%s[%d,%d)=%d", r.Word, r.Window/1000, r.WindowEnd/1000, r.N))
+				j.closed = append(j.closed, fmt.Sprintf("%s[%d,%d)=%d", r.Word, r.WindowStart/1000, r.WindowEnd/1000, r.N))
 			}
 		})
 		return nil

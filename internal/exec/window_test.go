@@ -104,7 +104,7 @@ func TestCountWindowsGoOnAfterARestart(t *testing.T) {
 		top := trident.NewTopology("t")
 		top.NewStream("s", spouts.Fixed("value", batches[:i+1]...)).Number("rows", "row").Window(ops.SlidingCount(5, 2)).KeepFor(0).
 			PersistAggregate(memory.Opaque("sums"), ops.Sum("value", n)).Closed().
-			Each(ops.PeekFunc(func(w struct{ Window, WindowEnd, N int64 }) { closed = append(closed, fmt.Sprint(w)) }))
+			Each(ops.PeekFunc(func(w struct{ WindowStart, WindowEnd, N int64 }) { closed = append(closed, fmt.Sprint(w)) }))
 		if err := top.Run(t.Context(), quiet(memory, trident.WithParallelism(1))...); err != nil {
 			t.Fatal(err)
 		}

@@ -87,8 +87,8 @@ type (
 	Order  struct{ Cents int64 }
 	Totals struct{ Orders, Cents int64 }
 	Minute struct {
-		User           string
-		Window, Clicks int64
+		User                string
+		WindowStart, Clicks int64
 	}
 	Range struct {
 		User     string

@@ -106,10 +106,10 @@ func (p *process) build() (*trident.Job, error) {
 func (p *process) addWindows(in *trident.Stream, group *memgroup.Copy) {
 	closed := in.GroupBy(user).Window(windows[p.Window]).KeepFor(windowSize).PersistAggregate(p.state("windows"), ops.Sum(amount, sum)).Closed().
 		Each(ops.Func(func(w struct {
-			User   string
-			Window int64
+			User        string
+			WindowStart int64
 		}) (struct{ Name string }, error) {
-			return struct{ Name string }{fmt.Sprint(w.User, "@", w.Window)}, nil
+			return struct{ Name string }{fmt.Sprint(w.User, "@", w.WindowStart)}, nil
 		}))
 	closed.GroupBy(name).PersistAggregate(p.state("closed"), ops.Sum(sum, result))
 	if p.Publishes {
