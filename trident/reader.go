@@ -95,28 +95,24 @@ func (r *Reader[K, V]) Scan(ctx context.Context) iter.Seq2[Entry[K, V], error] {
 }
 
 func (r *Reader[K, V]) scan(ctx context.Context, more func([]Entry[K, V]) bool) error {
-	store, name := r.state.Store(), r.state.Settings().Name
-	scanner, ok := store.(states.Scanner)
-	if !ok {
-		return fmt.Errorf("state %q cannot be scanned: %s cannot list its keys", name, store.Info().Name)
+	if err := ledger.CanList(r.state.Store()); err != nil {
+		return fmt.Errorf("state %q cannot be scanned: %w", r.state.Settings().Name, err)
 	}
 	layout, err := r.layout(ctx)
 	if layout == nil {
 		return err
 	}
-	for shard := range store.Info().Shards {
-		for names, err := range scanner.Scan(ctx, shard, r.state.Space(len(layout.fields) > 0)) {
-			if err != nil {
-				return err
-			}
-			keys, err := r.parse(layout, names)
-			if err != nil {
-				return err
-			}
-			page, err := r.read(ctx, layout, keys, names)
-			if err != nil || !more(page) {
-				return err
-			}
+	for listed, err := range ledger.List(ctx, r.state.Store(), r.state.Space(len(layout.fields) > 0)) {
+		if err != nil {
+			return err
+		}
+		keys, err := r.parse(layout, listed.Names)
+		if err != nil {
+			return err
+		}
+		page, err := r.read(ctx, layout, keys, listed.Names)
+		if err != nil || !more(page) {
+			return err
 		}
 	}
 	return nil

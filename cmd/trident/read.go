@@ -74,11 +74,11 @@ func (c *call) scan(ctx context.Context, args []string) error {
 			return err
 		}
 		seen := map[string]bool{} // Redis may list a key twice.
-		for keys, err := range state.Keys(ctx) {
+		for listed, err := range state.Keys(ctx) {
 			if err != nil {
 				return err
 			}
-			keys = slices.DeleteFunc(keys, func(key string) bool {
+			keys := slices.DeleteFunc(listed.Names, func(key string) bool {
 				skip := seen[key] || !strings.HasPrefix(key, c.prefix)
 				if !skip {
 					seen[key] = true

@@ -133,7 +133,7 @@ func TestEverySortOfState(t *testing.T) {
 
 	must(t, w.rdb.Set(t.Context(), "linesman:1", "kept", 0).Err())
 	w.ok("reset", "calls", "--yes")
-	same(t, "the keys that are left", []string{"_trident:log:calls:0", "linesman:1"},
+	same(t, "the keys that are left", []string{"_trident:log:calls:0", "_trident:reset:calls", "linesman:1", "_trident:reset:calls"},
 		append(w.rdb.Keys(t.Context(), "*").Val(), far.rdb.Keys(t.Context(), "*").Val()...))
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/ops"
-	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
 
@@ -89,23 +88,20 @@ func (l *lookup) Scan(ctx context.Context, key []*tuple.Column, values *tuple.Co
 // list gives every key that the query may see, and perhaps more.
 func (l *lookup) list(ctx context.Context) (keys []string, err error) {
 	store := l.config.Map.Store()
-	scanner, ok := store.(states.Scanner)
-	if !ok {
-		return nil, ops.Reject(fmt.Errorf("%s cannot list the keys of state %q", store.Info().Name, l.name))
+	if err := ledger.CanList(store); err != nil {
+		return nil, ops.Reject(fmt.Errorf("state %q cannot be scanned: %w", l.name, err))
 	}
 	if l.worker.query == nil && l.worker.program.lane == nil {
 		keys = l.worker.ledger.State(l.number).Staged()
 	} else if err := l.fetch(ctx, l.state, []string{l.global}); err != nil { // It pins the txid, whose keys are then all there.
 		return nil, err
 	}
-	for shard := range store.Info().Shards {
-		for page, err := range scanner.Scan(ctx, shard, l.name) {
-			if err != nil {
-				return nil, err
-			}
-			if keys = append(keys, page...); len(keys) > maxScanned {
-				return nil, fmt.Errorf("state %q has more than %d keys: scan it with a trident.Reader", l.name, maxScanned)
-			}
+	for page, err := range ledger.List(ctx, store, l.name) {
+		if err != nil {
+			return nil, err
+		}
+		if keys = append(keys, page.Names...); len(keys) > maxScanned {
+			return nil, fmt.Errorf("state %q has more than %d keys: scan it with a trident.Reader", l.name, maxScanned)
 		}
 	}
 	slices.Sort(keys)

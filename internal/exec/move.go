@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/spouts"
@@ -84,7 +82,7 @@ func (m *move) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sweep, err := m.reindex(ctx, to, standing.TxID)
+	sweep, err := m.reindex(ctx, to, standing)
 	if err != nil {
 		return err
 	}
@@ -176,16 +174,10 @@ func (m *move) locate(ctx context.Context, at ledger.Place) (states.Store, error
 	return outboxes[0], nil
 }
 
-// lanesAtOnce bounds the lanes that a move works on together.
-const lanesAtOnce = 16
-
 func eachLane(ctx context.Context, places []ledger.Place, f func(context.Context, ledger.Place) error) error {
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(lanesAtOnce)
-	for _, at := range places {
-		calls.Go(func() error { return safely(func() error { return f(ctx, at) }) })
-	}
-	return calls.Wait()
+	return ledger.EachLane(ctx, places, func(ctx context.Context, at ledger.Place) error {
+		return safely(func() error { return f(ctx, at) })
+	})
 }
 
 // scatter seeds the lanes of a group, each with its own partition's position and clock.

@@ -14,16 +14,17 @@ import (
 
 // reindex writes each index anew for the next layout, in which other lanes own its keys. The values stay where they are.
 // It returns the deletion of the old entries, for when the layout is stored.
-func (m *move) reindex(ctx context.Context, to *ledger.Layout, txid int64) (sweep func(context.Context) error, err error) {
+func (m *move) reindex(ctx context.Context, to *ledger.Layout, standing ledger.Standing) (sweep func(context.Context) error, err error) {
 	var copies []*indexCopy
 	for _, s := range m.program.states {
 		if s.index == nil || to.Index == m.from.Index {
 			continue
 		}
-		c := &indexCopy{state: s.index.config.Map, txid: txid}
+		c := &indexCopy{state: s.index.config.Map}
 		from, _ := writersOf(m.from, s.name)
 		c.to, c.keys = writersOf(to, s.name)
 		_, c.sessions = writersOf(to, s.index.name)
+		c.old, c.next = ledger.NewPlanter(c.state, from, standing), ledger.NewPlanter(c.state, c.to, standing)
 		if err := c.run(ctx, from); err != nil {
 			return nil, err
 		}
@@ -31,14 +32,8 @@ func (m *move) reindex(ctx context.Context, to *ledger.Layout, txid int64) (swee
 	}
 	return func(ctx context.Context) error {
 		for _, c := range copies {
-			for keys := range slices.Chunk(c.obsolete, ledger.MaxKeys) {
-				gone := map[string][]byte{}
-				for _, key := range keys {
-					gone[key] = nil
-				}
-				if err := ledger.Plant(ctx, c.state, nil, txid, gone); err != nil {
-					return err
-				}
+			if err := c.old.Uproot(ctx, c.obsolete); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -58,7 +53,7 @@ func writersOf(y *ledger.Layout, state string) ([]ledger.Place, ledger.Routing) 
 // An indexCopy holds one page for each new lane at a time, however large the index is.
 type indexCopy struct {
 	state          states.Map
-	txid           int64
+	old, next      *ledger.Planter
 	to             []ledger.Place
 	keys, sessions ledger.Routing
 	directories    []directory // of the new lanes
@@ -108,7 +103,7 @@ func (c *indexCopy) run(ctx context.Context, from []ledger.Place) error {
 			entries[directoryKey+c.to[i].IndexSuffix()] = mustJSON(d)
 		}
 	}
-	return ledger.Plant(ctx, c.state, c.to, c.txid, entries)
+	return c.next.Plant(ctx, entries)
 }
 
 func (c *indexCopy) copyAgenda(ctx context.Context, old []oldBucket, agenda func(*directory) *[]bucket) error {
@@ -138,7 +133,7 @@ func (c *indexCopy) copyAgenda(ctx context.Context, old []oldBucket, agenda func
 				open[lane].data, open[lane].keys = rowcodec.AppendText(open[lane].data, key), open[lane].keys+1
 			}
 			if len(full) >= ledger.MaxKeys/pageKeys {
-				if err := ledger.Plant(ctx, c.state, c.to, c.txid, full); err != nil {
+				if err := c.next.Plant(ctx, full); err != nil {
 					return err
 				}
 				clear(full)
@@ -150,7 +145,7 @@ func (c *indexCopy) copyAgenda(ctx context.Context, old []oldBucket, agenda func
 			}
 		}
 	}
-	return ledger.Plant(ctx, c.state, c.to, c.txid, full)
+	return c.next.Plant(ctx, full)
 }
 
 func (c *indexCopy) readPage(ctx context.Context, name string) ([]string, error) {

@@ -38,6 +38,8 @@ func (s *State) inherit(ctx context.Context, log logRecord, record *stateRecord)
 	case len(log.States) > 0 || len(log.Streams) > 0:
 		return 0, incompatible("state %q cannot inherit values in a job that has run before, whose input starts elsewhere than theirs ends: "+
 			"give the state a topology of its own", s.Name)
+	case CanList(s.store.Store) != nil:
+		return 0, incompatible("state %q cannot inherit values, because %w: keep it in another store", s.Name, CanList(s.store.Store))
 	case s.heir.begun:
 		err = record.check(s.Name, s.shape)
 	case s.heir.way == byCopy:
@@ -60,8 +62,8 @@ func (s *State) keepInheritance(record *stateRecord) error {
 
 // checkEmpty refuses keys in a new state's place.
 func (s *State) checkEmpty(ctx context.Context) error {
-	if _, ok := s.store.Store.(states.Scanner); !ok {
-		return nil
+	if CanList(s.store.Store) != nil {
+		return nil //nolint:nilerr // Such a store's state is taken on trust.
 	}
 	for page, err := range s.pages(ctx) {
 		if err != nil {
@@ -92,20 +94,13 @@ type page struct {
 // pages yields what lies in the state's own place.
 func (s *State) pages(ctx context.Context) iter.Seq2[page, error] {
 	return func(yield func(page, error) bool) {
-		scanner, ok := s.store.Store.(states.Scanner)
-		if !ok {
-			yield(page{}, incompatible("state %q cannot inherit values, because %s cannot list its keys: keep it in another store", s.Name, s.store.info.Name))
-			return
-		}
-		for shard := range s.store.shards {
-			for names, err := range scanner.Scan(ctx, shard, s.space()) {
-				p := page{shard: shard}
-				if err == nil {
-					p.values, err = s.getAll(ctx, shard, names)
-				}
-				if !yield(p, err) || err != nil {
-					return
-				}
+		for listed, err := range List(ctx, s.store.Store, s.space()) {
+			p := page{shard: listed.Shard}
+			if err == nil {
+				p.values, err = s.getAll(ctx, p.shard, listed.Names)
+			}
+			if !yield(p, err) || err != nil {
+				return
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func (s Site) Jobs(ctx context.Context) ([]string, error) {
 }
 
 func recordNames(ctx context.Context, store states.Store, shard int) (all []string, err error) {
-	for names, err := range scan(ctx, store, shard, space) {
+	for names, err := range listShard(ctx, store, shard, space) {
 		if err != nil {
 			return nil, err
 		}
@@ -173,11 +173,16 @@ func (s Site) locate(ctx context.Context, topology string) (*Report, error) {
 			return &Report{Topology: topology, layout: y, home: store}, err
 		}
 	}
-	y := &Layout{Format: format, Generation: 1, ID: firstID, Index: firstID, Inputs: []Input{{Outbox: true}}, topology: topology}
-	if s.Outbox != nil {
-		y = FirstLayout(topology, s.Outbox)
-	}
+	y := firstLayout(topology, s.outboxInput())
 	return &Report{Topology: topology, layout: y}, nil
+}
+
+// outboxInput is that of a job alone with its log in an outbox, which the site may lack.
+func (s Site) outboxInput() Input {
+	if s.Outbox == nil {
+		return Input{Outbox: true}
+	}
+	return InputWithLog(s.Outbox)
 }
 
 // readLane gives a lane's log, or else as much of it as a mark has.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -66,7 +68,11 @@ func layoutKey(topology string) states.Key {
 
 // FirstLayout is that of a job that has never moved, and has its log in that store.
 func FirstLayout(topology string, log states.Store) *Layout {
-	return &Layout{Format: format, Generation: 1, ID: firstID, Index: firstID, Inputs: []Input{InputWithLog(log)}, topology: topology}
+	return firstLayout(topology, InputWithLog(log))
+}
+
+func firstLayout(topology string, input Input) *Layout {
+	return &Layout{Format: format, Generation: 1, ID: firstID, Index: firstID, Inputs: []Input{input}, topology: topology}
 }
 
 // ReadLayout gives the job's layout, or nil if home has no record of the job.
@@ -135,6 +141,19 @@ func (y *Layout) Places(input int) []Place {
 		places[i] = Place{y, input, i}
 	}
 	return places
+}
+
+// lanesAtOnce bounds the lanes that a move or a reset works on together. Each may hold connections of its own.
+const lanesAtOnce = 16
+
+// EachLane calls f for several lanes at a time. The first error cancels the other calls.
+func EachLane(ctx context.Context, places []Place, f func(context.Context, Place) error) error {
+	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(lanesAtOnce)
+	for _, at := range places {
+		calls.Go(func() error { return f(ctx, at) })
+	}
+	return calls.Wait()
 }
 
 func (p Place) isFirst() bool { return p.Layout == nil || p.Layout.ID == firstID }

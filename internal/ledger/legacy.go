@@ -86,10 +86,6 @@ func (s *State) legacies(ctx context.Context) iter.Seq2[[]legacy, error] {
 	pages := s.pages(ctx)
 	if from := s.Inherit.From; from != nil {
 		pages = func(yield func(page, error) bool) {
-			if _, ok := s.store.Store.(states.Scanner); !ok {
-				s.pages(ctx)(yield) // It says why not.
-				return
-			}
 			from.Values(ctx)(func(values map[string][]byte, err error) bool { return yield(page{values: values}, err) })
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -141,49 +140,4 @@ func ReadClosed(ctx context.Context, m states.Map, keys []string) ([][]byte, err
 		}
 		return err
 	})
-}
-
-// always is a guard that holds, for keys that no one else writes.
-var always = []states.Guard{{Key: states.Key{Space: space, Name: "none"}}}
-
-// Plant sets keys of a state for lanes that have been seeded, or with no lanes deletes those of closed ones. A write may
-// arrive a second time when the lanes run, so it requires their heads to be as they are now.
-func Plant(ctx context.Context, m states.Map, lanes []Place, txid int64, values map[string][]byte) error {
-	puts := make([][]states.Put, m.Store().Info().Shards)
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		put, shard := states.Put{Key: states.Key{Space: m.Settings().Name, Name: key}}, shardOf(key, len(puts))
-		if values[key] != nil {
-			put.Value = m.Settings().Kind.AppendEntry(nil, states.Entry{TxID: txid, Value: values[key]})
-		}
-		puts[shard] = append(puts[shard], put)
-	}
-	for shard, puts := range puts {
-		if len(puts) == 0 {
-			continue
-		}
-		guards, err := headsOf(ctx, m.Store(), shard, lanes)
-		if err == nil {
-			err = m.Store().Write(ctx, shard, guards, puts)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// headsOf gives guards that hold until one of the lanes is taken over.
-func headsOf(ctx context.Context, store states.Store, shard int, lanes []Place) (guards []states.Guard, _ error) {
-	if len(lanes) == 0 {
-		return always, nil
-	}
-	keys := make([]states.Key, len(lanes))
-	for i, at := range lanes {
-		keys[i] = at.lane(at.Layout.topology).head()
-	}
-	heads, err := store.Get(ctx, shard, keys)
-	for i, head := range heads {
-		guards = append(guards, states.Guard{Key: keys[i], Value: head})
-	}
-	return guards, err
 }

@@ -20,7 +20,8 @@ func (y *Layout) pulseKey(lane string) states.Key {
 	return states.Key{Space: space, Name: "pulse:" + y.topology + ":" + lane}
 }
 
-// PostPulses stores some lanes' pulses, by their names.
+// PostPulses stores some lanes' pulses, by their names. One that arrives late is stale until its lane sees that, and
+// posts again.
 func (y *Layout) PostPulses(ctx context.Context, home states.Store, pulses map[string]Pulse) error {
 	var puts []states.Put
 	for lane, pulse := range pulses {

@@ -35,6 +35,9 @@ func (l lane) segment(n int) states.Key {
 func jobKey(job string) states.Key     { return states.Key{Space: space, Name: "job:" + job} }
 func stateKey(state string) states.Key { return states.Key{Space: space, Name: "state:" + state} }
 
+// always is a guard that holds. It is only for a write that does no harm if it arrives late, or a second time.
+var always = []states.Guard{{Key: states.Key{Space: space, Name: "none"}}}
+
 // A jobRecord says how a job was laid out when it was made. It lies beside its first log.
 type jobRecord struct {
 	Format int `json:"format"`

@@ -28,7 +28,7 @@ func resetting(topology string) error {
 // A Reset deletes a job, so that its next run starts from nothing. It may stop at any point and be planned again:
 //
 //  1. The layout is marked, after which no process starts the job.
-//  2. Each shard gets a token. Every later write requires it, so a reset that is paused cannot harm the next job.
+//  2. Each shard's token is taken, after which no write of an earlier reset lands. See [resetShard].
 //  3. Each log is marked, after which no owner commits or takes over.
 //  4. The marks and heads go, after which no owner writes a value and no reader sees one. Then the values go.
 //  5. The logs go, then the states' records, which a repeat needs to find the values, and last the layout.
@@ -42,8 +42,7 @@ type Reset struct {
 	mark resetMark
 	// jobData is the home's job record as it was planned on. It tells the job from a later one of its name.
 	jobData []byte
-	// layouts has the marked layout as it was last written to each store.
-	layouts map[states.Store][]byte
+	shards  []*resetShard
 	// inOutbox has the lanes whose logs are there.
 	inOutbox []Place
 }
@@ -61,11 +60,17 @@ type Doomed struct {
 // PlanReset finds all that a job has stored, and writes nothing. Unless partial is set, it fails with [ErrPartial] if it
 // knows of more.
 func (s Site) PlanReset(ctx context.Context, topology string, partial bool) (*Reset, error) {
+	// The tokens come first, so that a reset which ends while the job is read voids this plan.
+	id := newID()
+	shards, err := s.readTokens(ctx, topology, id)
+	if err != nil {
+		return nil, err
+	}
 	job, err := s.Inspect(ctx, topology)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reset{Job: job, site: s, mark: resetMark{ID: newID(), Emptied: job.layout.Reset.Emptied}}
+	r := &Reset{Job: job, site: s, shards: shards, mark: resetMark{ID: id, Emptied: job.layout.Reset.Emptied}}
 	if job.home != nil {
 		if r.jobData, err = getOne(ctx, job.home, 0, jobKey(topology)); err != nil {
 			return nil, err
@@ -88,8 +93,11 @@ func (s Site) PlanReset(ctx context.Context, topology string, partial bool) (*Re
 	}
 	for i := range r.States {
 		state := &r.States[i]
-		if err := state.eachPage(ctx, func(_ int, names []string) error { state.Keys += len(names); return nil }); err != nil {
-			return nil, err
+		for page, err := range List(ctx, state.store, state.space) {
+			if err != nil {
+				return nil, err
+			}
+			state.Keys += len(page.Names)
 		}
 	}
 	return r, nil
@@ -154,23 +162,9 @@ func (r *Reset) findStates(ctx context.Context) (all []Doomed, err error) {
 	return all, nil
 }
 
-func (d Doomed) eachPage(ctx context.Context, f func(shard int, names []string) error) error {
-	for shard := range d.store.Info().Shards {
-		for names, err := range scan(ctx, d.store, shard, d.space) {
-			if err == nil {
-				err = f(shard, names)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // Apply fails with [ErrChanged] if the job has moved or been made again, or another reset has begun, since this one was planned.
 func (r *Reset) Apply(ctx context.Context) error {
-	steps := []func(context.Context) error{r.markLayout, r.plantTokens, r.fenceLogs, r.deleteHeads, r.deleteValues, r.deleteLogs, r.deleteRecords}
+	steps := []func(context.Context) error{r.markLayout, r.takeTokens, r.fenceLogs, r.deleteHeads, r.deleteValues, r.deleteLogs, r.deleteRecords}
 	for _, step := range steps {
 		if err := step(ctx); errors.Is(err, states.ErrConflict) {
 			return fmt.Errorf("job %q: %w", r.Job.Topology, ErrChanged)

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/memgroup"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -28,18 +30,34 @@ type doomedJob struct {
 	others map[string]string
 }
 
-func newDoomedJob(t *testing.T) *doomedJob {
+func newDoomedJob(t *testing.T) *doomedJob { return doomedJobOn(t, nil) }
+
+// withEachLog runs a test on jobs that have their log in a store, and on jobs that have it in an outbox.
+func withEachLog(t *testing.T, test func(t *testing.T, newJob func() *doomedJob)) {
+	t.Run("store", func(t *testing.T) { test(t, func() *doomedJob { return newDoomedJob(t) }) })
+	t.Run("outbox", func(t *testing.T) {
+		test(t, func() *doomedJob { return doomedJobOn(t, new(memgroup.Cluster).Copy("", 1).Log()) })
+	})
+}
+
+func doomedJobOn(t *testing.T, outbox states.Outbox) *doomedJob {
 	j := &doomedJob{home: newServer(2), far: newServer(1)}
-	j.site = Site{Stores: []states.Store{j.far, j.home}}
+	j.site = Site{Stores: []states.Store{j.far, j.home}, Outbox: outbox}
 	other := config(j.home, opaque(j.home, "counts2"))
 	other.Topology = "job2"
 	start(t, other, "a b")
 	j.others = j.dump()
 	j.cfg = config(j.home, opaque(j.home, "counts"), states.NewMap(j.far, states.Transactional, "far"))
+	if outbox != nil {
+		j.cfg.Log = outbox
+	}
 	j.owner = start(t, j.cfg, "a b c d")
 	j.home.failWrite("_trident:log")
+	if outbox != nil {
+		j.far.failWrite("far:")
+	}
 	wantError(t, count(j.owner, "a e"), errDown, "")
-	j.home.around = nil
+	j.home.around, j.far.around = nil, nil
 	return j
 }
 
@@ -76,7 +94,9 @@ func (j *doomedJob) atCall(n int, f func(do func() error) error) (reached func()
 func (j *doomedJob) wantGone(t *testing.T) {
 	t.Helper()
 	left := j.dump()
-	delete(left, "0_trident:log:job:0")
+	maps.DeleteFunc(left, func(key, _ string) bool {
+		return key == "0_trident:log:job:0" || strings.HasSuffix(key, "_trident:reset:job")
+	})
 	same(t, "what the stores hold", j.others, left)
 }
 
@@ -110,35 +130,37 @@ func TestAResetDeletesTheJobAndStopsItsOwner(t *testing.T) {
 }
 
 func TestAResetThatDiesAtAnyCallIsFinishedByTheNext(t *testing.T) {
-	for _, landed := range []bool{false, true} {
-		for n := 1; ; n++ {
-			j := newDoomedJob(t)
-			reached := j.atCall(n, func(do func() error) error {
-				if landed {
-					_ = do()
+	withEachLog(t, func(t *testing.T, newJob func() *doomedJob) {
+		for _, landed := range []bool{false, true} {
+			for n := 1; ; n++ {
+				j := newJob()
+				reached := j.atCall(n, func(do func() error) error {
+					if landed {
+						_ = do()
+					}
+					return errDown
+				})
+				err := reset(j.site)
+				if !reached() {
+					must(t, err)
+					break
 				}
-				return errDown
-			})
-			err := reset(j.site)
-			if !reached() {
-				must(t, err)
-				break
+				wantError(t, err, errDown, "")
+				_, refusal := ReadLayout(ctx, j.home, "job")
+				if refusal != nil {
+					wantError(t, refusal, ErrReplaced, "trident reset")
+				}
+				if err := reset(j.site); refusal == nil && errors.Is(err, ErrNotFound) {
+					same(t, "whether the last write had landed", true, landed)
+				} else {
+					must(t, err)
+				}
+				j.wantGone(t)
+				start(t, j.cfg, "a f")
+				j.wantCounts(t, "a=1 f=1")
 			}
-			wantError(t, err, errDown, "")
-			_, refusal := ReadLayout(ctx, j.home, "job")
-			if refusal != nil {
-				wantError(t, refusal, ErrReplaced, "trident reset")
-			}
-			if err := reset(j.site); refusal == nil && errors.Is(err, ErrNotFound) {
-				same(t, "whether the last write had landed", true, landed)
-			} else {
-				must(t, err)
-			}
-			j.wantGone(t)
-			start(t, j.cfg, "a f")
-			j.wantCounts(t, "a=1 f=1")
 		}
-	}
+	})
 }
 
 func TestAJobThatWorksOnDuringAResetLeavesNothing(t *testing.T) {
@@ -159,25 +181,60 @@ func TestAJobThatWorksOnDuringAResetLeavesNothing(t *testing.T) {
 }
 
 func TestAPausedResetCannotHarmTheNextJob(t *testing.T) {
-	for n := 1; ; n++ {
-		j := newDoomedJob(t)
-		r, err := j.site.PlanReset(ctx, "job", false)
-		must(t, err)
-		var next *Ledger
-		reached := j.atCall(n, func(do func() error) error {
-			must(t, reset(j.site))
-			next = start(t, j.cfg, "a f")
-			return do()
-		})
-		err = r.Apply(ctx)
-		if !reached() {
-			break
+	withEachLog(t, func(t *testing.T, newJob func() *doomedJob) {
+		for n := 1; ; n++ {
+			j := newJob()
+			r, err := j.site.PlanReset(ctx, "job", false)
+			must(t, err)
+			var next *Ledger
+			reached := j.atCall(n, func(do func() error) error {
+				must(t, reset(j.site))
+				next = start(t, j.cfg, "a f")
+				return do()
+			})
+			err = r.Apply(ctx)
+			if !reached() {
+				break
+			}
+			wantError(t, err, ErrChanged, "job")
+			must(t, errorOf(ReadLayout(ctx, j.home, "job")))
+			must(t, count(next, "a"))
+			j.wantCounts(t, "a=2 f=1")
 		}
-		wantError(t, err, ErrChanged, "job")
-		must(t, errorOf(ReadLayout(ctx, j.home, "job")))
+	})
+}
+
+// A client that retries a write may have its first try arrive at any later time.
+func TestNoWriteOfAResetTakesEffectTwice(t *testing.T) {
+	withEachLog(t, func(t *testing.T, newJob func() *doomedJob) {
+		j := newJob()
+		var sent []func() error
+		repeat := func(when string) {
+			t.Helper()
+			before := j.dump()
+			for _, do := range sent {
+				_ = do() // No one waits for the reply.
+				if same(t, "the stores after a repeat "+when, before, j.dump()); t.Failed() {
+					t.FailNow()
+				}
+			}
+		}
+		j.home.around = func(c call, do func() error) error {
+			if c.guards != nil {
+				repeat("during the reset")
+				sent = append(sent, do)
+			}
+			return do()
+		}
+		j.far.around = j.home.around
+		must(t, reset(j.site))
+		j.home.around, j.far.around = nil, nil
+		repeat("after the reset")
+		next := start(t, j.cfg, "a f")
+		repeat("under the next job")
 		must(t, count(next, "a"))
 		j.wantCounts(t, "a=2 f=1")
-	}
+	})
 }
 
 func TestAResetNeedsEveryStoreUnlessItIsPartial(t *testing.T) {

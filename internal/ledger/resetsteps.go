@@ -7,94 +7,61 @@ import (
 	"github.com/gotrident/go-trident/states"
 )
 
-func (r *Reset) markedLayout() states.Put {
+func (r *Reset) shard(store states.Store, index int) *resetShard {
+	return r.shards[slices.IndexFunc(r.shards, func(s *resetShard) bool { return s.store == store && s.index == index })]
+}
+
+// marked lists the shards that have the marked layout.
+func (r *Reset) marked() []*resetShard {
+	return slices.DeleteFunc(slices.Clone(r.shards), func(s *resetShard) bool { return s.layout == nil })
+}
+
+func (r *Reset) writeLayout(ctx context.Context, s *resetShard, guards ...states.Guard) error {
 	y := *r.Job.layout
 	y.Reset = r.mark
-	return states.Put{Key: layoutKey(r.Job.Topology), Value: encode(y)}
+	s.layout = encode(y)
+	return s.write(ctx, guards, states.Put{Key: layoutKey(r.Job.Topology), Value: s.layout})
 }
 
 // markLayout marks every store for a job that has no layout yet, since any of them may be its home.
-func (r *Reset) markLayout(ctx context.Context) error {
-	put := r.markedLayout()
-	r.layouts = map[states.Store][]byte{}
+func (r *Reset) markLayout(ctx context.Context) (err error) {
 	for _, store := range r.site.Stores {
-		before, err := getOne(ctx, store, 0, put.Key)
-		if err != nil {
-			return err
-		}
-		if store == r.Job.home || r.Job.home == nil {
-			before = r.Job.layout.data
-		} else if !r.Job.Resetting {
+		guards := []states.Guard{{Key: layoutKey(r.Job.Topology), Value: r.Job.layout.data}}
+		switch {
+		case store == r.Job.home:
+			guards = append(guards, states.Guard{Key: jobKey(r.Job.Topology), Value: r.jobData})
+		case r.Job.Resetting:
+			if guards[0].Value, err = getOne(ctx, store, 0, guards[0].Key); err != nil {
+				return err
+			}
+		case r.Job.home != nil:
 			continue
 		}
-		guards := []states.Guard{{Key: put.Key, Value: before}}
-		if store == r.Job.home {
-			guards = append(guards, states.Guard{Key: jobKey(r.Job.Topology), Value: r.jobData})
-		}
-		if err := store.Write(ctx, 0, guards, []states.Put{put}); err != nil {
+		if err := r.writeLayout(ctx, r.shard(store, 0), guards...); err != nil {
 			return err
 		}
-		r.layouts[store] = put.Value
 	}
 	return nil
 }
 
 // checkLayout fails if a later reset has begun.
 func (r *Reset) checkLayout(ctx context.Context) error {
-	for store, data := range r.layouts {
-		if err := store.Write(ctx, 0, []states.Guard{{Key: layoutKey(r.Job.Topology), Value: data}}, nil); err != nil {
+	for _, s := range r.marked() {
+		if err := s.store.Write(ctx, 0, []states.Guard{{Key: layoutKey(r.Job.Topology), Value: s.layout}}, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reset) token() states.Guard {
-	return states.Guard{Key: states.Key{Space: space, Name: "reset:" + r.Job.Topology}, Value: []byte(r.mark.ID)}
-}
-
-// write is one that only the latest reset can make.
-func (r *Reset) write(ctx context.Context, store states.Store, shard int, puts ...states.Put) error {
-	for some := range slices.Chunk(puts, MaxKeys) {
-		if err := store.Write(ctx, shard, []states.Guard{r.token()}, some); err != nil {
+// takeTokens stops earlier resets, also in the shards where this one has nothing to delete.
+func (r *Reset) takeTokens(ctx context.Context) error {
+	for _, s := range r.shards {
+		if err := s.write(ctx, nil); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (r *Reset) eachShard(f func(store states.Store, shard int) error) error {
-	for _, store := range r.site.Stores {
-		for shard := range store.Info().Shards {
-			if err := f(store, shard); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (r *Reset) plantTokens(ctx context.Context) error {
-	err := r.eachShard(func(store states.Store, shard int) error {
-		return store.Write(ctx, shard, always, []states.Put{{Key: r.token().Key, Value: r.token().Value}})
-	})
-	if err != nil {
-		return err
 	}
 	return r.checkLayout(ctx)
-}
-
-// records lists the job's own of some sorts.
-func (r *Reset) records(ctx context.Context, store states.Store, shard int, sorts ...string) (deletes []states.Put, err error) {
-	names, err := recordNames(ctx, store, shard)
-	for _, sort := range sorts {
-		for _, name := range names {
-			if record, owner := splitRecord(name); record == sort && owner == r.Job.Topology {
-				deletes = append(deletes, states.Put{Key: states.Key{Space: space, Name: name}})
-			}
-		}
-	}
-	return deletes, err
 }
 
 // fenceLogs overwrites them without a look, so that a busy job cannot outrun it. They keep the names of the states.
@@ -104,55 +71,39 @@ func (r *Reset) fenceLogs(ctx context.Context) error {
 		log.States[state.Name] = stateEntry{}
 	}
 	for _, store := range r.site.Stores {
-		puts, err := r.records(ctx, store, 0, "log")
-		if err != nil {
-			return err
-		}
-		for i := range puts {
-			puts[i].Value = encode(log)
-		}
-		if err := r.write(ctx, store, 0, puts...); err != nil {
+		if err := r.shard(store, 0).replace(ctx, func(states.Key) []byte { return encode(log) }, "log"); err != nil {
 			return err
 		}
 	}
 	return r.writeOutbox(ctx, func(l lane) []states.Put { return []states.Put{{Key: l.log(), Value: encode(log)}} })
 }
 
+// writeOutbox needs no guard: the lane's next claim stops whatever is still on its way.
 func (r *Reset) writeOutbox(ctx context.Context, puts func(lane) []states.Put) error {
-	for places := range slices.Chunk(r.inOutbox, 16) {
-		err := atOnce(ctx, places, func(ctx context.Context, at Place) error {
-			l := at.lane(r.Job.Topology)
-			session := r.site.Outbox.Open(string(l))
-			defer session.Close()
-			if err := session.Claim(ctx); err != nil {
-				return err
-			}
-			if err := r.checkLayout(ctx); err != nil {
-				return err
-			}
-			return session.Write(ctx, 0, always, puts(l))
-		})
-		if err != nil {
+	return EachLane(ctx, r.inOutbox, func(ctx context.Context, at Place) error {
+		l := at.lane(r.Job.Topology)
+		session := r.site.Outbox.Open(string(l))
+		defer session.Close()
+		if err := session.Claim(ctx); err != nil {
 			return err
 		}
-	}
-	return nil
+		if err := r.checkLayout(ctx); err != nil {
+			return err
+		}
+		return session.Write(ctx, 0, always, puts(l))
+	})
 }
 
 // deleteHeads scans twice, since a batch may add an undo segment until its head is gone.
 func (r *Reset) deleteHeads(ctx context.Context) error {
-	return r.eachShard(func(store states.Store, shard int) error {
+	for _, s := range r.shards {
 		for _, sorts := range [][]string{{"mark", "head"}, {"mark", "undo", "pulse"}} {
-			deletes, err := r.records(ctx, store, shard, sorts...)
-			if err == nil {
-				err = r.write(ctx, store, shard, deletes...)
-			}
-			if err != nil {
+			if err := s.delete(ctx, sorts...); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (r *Reset) deleteValues(ctx context.Context) (err error) {
@@ -161,50 +112,45 @@ func (r *Reset) deleteValues(ctx context.Context) (err error) {
 	}
 	for i := range r.States {
 		state := &r.States[i]
-		err := state.eachPage(ctx, func(shard int, names []string) error {
+		for page, err := range List(ctx, state.store, state.space) {
+			if err != nil {
+				return err
+			}
 			var deletes []states.Put
-			for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+			for _, name := range slices.Compact(slices.Sorted(slices.Values(page.Names))) {
 				deletes = append(deletes, states.Put{Key: states.Key{Space: state.space, Name: name}})
 			}
 			state.Keys += len(deletes)
-			return r.write(ctx, state.store, shard, deletes...)
-		})
-		if err != nil {
-			return err
+			if err := r.shard(state.store, page.Shard).writeAll(ctx, deletes); err != nil {
+				return err
+			}
 		}
 	}
 	r.mark.Emptied = true
-	for store := range r.layouts {
-		put := r.markedLayout()
-		if err := r.write(ctx, store, 0, put); err != nil {
+	for _, s := range r.marked() {
+		if err := r.writeLayout(ctx, s); err != nil {
 			return err
 		}
-		r.layouts[store] = put.Value
 	}
 	return nil
 }
 
 func (r *Reset) deleteLogs(ctx context.Context) error {
-	first, job := Place{}.lane(r.Job.Topology), states.Put{Key: jobKey(r.Job.Topology)}
-	empty := states.Put{Key: first.log(), Value: encode(logRecord{Format: format, Job: newID()})}
-	err := r.writeOutbox(ctx, func(l lane) []states.Put {
-		if l == first {
-			return []states.Put{job, empty}
+	first, empty := Place{}.lane(r.Job.Topology), encode(logRecord{Format: format, Job: newID()})
+	left := func(key states.Key) []byte {
+		if key == first.log() {
+			return empty
 		}
-		return []states.Put{{Key: l.log()}}
+		return nil
+	}
+	err := r.writeOutbox(ctx, func(l lane) []states.Put {
+		return []states.Put{{Key: jobKey(r.Job.Topology)}, {Key: l.log(), Value: left(l.log())}}
 	})
 	if err != nil {
 		return err
 	}
 	for _, store := range r.site.Stores {
-		puts, err := r.records(ctx, store, 0, "job", "log")
-		if err != nil {
-			return err
-		}
-		if at := slices.IndexFunc(puts, func(p states.Put) bool { return p.Key == empty.Key }); at >= 0 {
-			puts[at] = empty
-		}
-		if err := r.write(ctx, store, 0, puts...); err != nil {
+		if err := r.shard(store, 0).replace(ctx, left, "job", "log"); err != nil {
 			return err
 		}
 	}
@@ -217,23 +163,12 @@ func (r *Reset) deleteRecords(ctx context.Context) error {
 		if state.space != state.Name {
 			puts = append(puts, states.Put{Key: ownerKey(state.space)})
 		}
-		if err := r.write(ctx, state.store, 0, puts...); err != nil {
+		if err := r.shard(state.store, 0).write(ctx, nil, puts...); err != nil {
 			return err
 		}
 	}
-	// The last write takes a layout and a token together, so that whatever is left over is found again.
-	token := states.Put{Key: r.token().Key}
-	err := r.eachShard(func(store states.Store, shard int) error {
-		if shard == 0 && r.layouts[store] != nil {
-			return nil
-		}
-		return r.write(ctx, store, shard, token)
-	})
-	if err != nil {
-		return err
-	}
-	for store := range r.layouts {
-		if err := r.write(ctx, store, 0, token, states.Put{Key: layoutKey(r.Job.Topology)}); err != nil {
+	for _, s := range r.marked() {
+		if err := s.write(ctx, nil, states.Put{Key: layoutKey(r.Job.Topology)}); err != nil {
 			return err
 		}
 	}

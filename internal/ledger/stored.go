@@ -59,23 +59,6 @@ func (s *Stored) Get(ctx context.Context, keys []string) (values [][]byte, err e
 }
 
 // Keys yields pages of those that may have a value.
-func (s *Stored) Keys(ctx context.Context) iter.Seq2[[]string, error] {
-	return func(yield func([]string, error) bool) {
-		for shard := range s.Shape.Shards {
-			for names, err := range scan(ctx, s.state.Store(), shard, s.space()) {
-				if !yield(names, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
-}
-
-func scan(ctx context.Context, store states.Store, shard int, space string) iter.Seq2[[]string, error] {
-	if scanner, ok := store.(states.Scanner); ok {
-		return scanner.Scan(ctx, shard, space)
-	}
-	return func(yield func([]string, error) bool) {
-		yield(nil, fmt.Errorf("%s cannot list its keys", store.Info().Name))
-	}
+func (s *Stored) Keys(ctx context.Context) iter.Seq2[Listed, error] {
+	return List(ctx, s.state.Store(), s.space())
 }
