@@ -96,7 +96,7 @@ func (l *lookup) list(ctx context.Context) (keys []string, err error) {
 	} else if err := l.fetch(ctx, l.state, []string{l.global}); err != nil { // It pins the txid, whose keys are then all there.
 		return nil, err
 	}
-	for page, err := range ledger.List(ctx, store, l.name) {
+	for page, err := range ledger.List(ctx, store, l.config.Map.Space(len(l.config.Shape.Key) > 0)) {
 		if err != nil {
 			return nil, err
 		}
