@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/states/kafkastate"
@@ -18,6 +20,7 @@ var stories = map[string]func(*world){
 	"alone":      aloneStory,
 	"publishing": publishingStory,
 	"group":      groupStory,
+	"damage":     damageStory,
 }
 
 func TestStoriesOnFakes(t *testing.T) {
@@ -143,4 +146,36 @@ func groupStory(w *world) {
 	one = start()
 	w.awaitCounts("a=3 b=2 c=2 d=1 e=2")
 	must(w.t, one.stop())
+}
+
+// damageStory resets a job that began in Kafka and moved to a group, after each sort of damage.
+func damageStory(w *world) {
+	w.kafka.CreateTopic(w.name+"-out", 1)
+	w.kafka.Write(w.name, 0, "a", "b", "a")
+	run := func(group string) {
+		top, counts := w.wordcount(w.topic())
+		counts.NewValuesStream().Publish(kafkastate.Topic(kafkastate.New(kafkastate.Config{Brokers: w.brokers, LogTopic: w.name + "-log"}), w.name+"-out", word))
+		job := w.start(top, trident.WithGroup(kafkagroup.New(kafkagroup.Config{Brokers: w.brokers, Name: group, Lanes: 1, LogTopic: w.name + "-log"})))
+		w.awaitCounts("a=2 b=1")
+		must(w.t, job.stop())
+	}
+	reset, partial := w.onKafka("reset", "wordcount", "--yes"), w.onKafka("reset", "wordcount", "--yes", "--partial")
+
+	run(w.name)
+	must(w.t, w.rdb.Set(w.t.Context(), "_trident:layout:wordcount", "junk", 0).Err())
+	w.fails(1, "trident reset", w.onKafka("status")...)
+	w.fails(1, "--partial", reset...)
+	w.ok(partial...)
+	w.fails(1, "not found", "state", "scan", "counts")
+
+	run("")
+	send := func(value []byte) {
+		w.kafka.Send(&kgo.Record{Topic: w.name + "-log", Key: []byte("wordcount:0"), Value: value})
+	}
+	send([]byte("junk"))
+	w.fails(1, `holds "junk" where "go-trident log 1" is expected`, partial...)
+	send(nil)
+	w.ok(partial...)
+	w.fails(1, "not found", "state", "scan", "counts")
+	run("")
 }

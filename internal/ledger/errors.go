@@ -32,6 +32,18 @@ func incompatible(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrIncompatible, fmt.Errorf(format, args...))
 }
 
+// A damage is the error for a record that no version can have written. A newer format is none.
+type damage struct{ error }
+
+func (d damage) Unwrap() error { return d.error }
+
+func damaged(key states.Key, data []byte, format string, args ...any) error {
+	return damage{incompatible("key %q holds %.60q, %w; restore every store of the job from the same moment, or count again from the start with `trident reset`",
+		key, data, fmt.Errorf(format, args...))}
+}
+
+func isDamage(err error) bool { return errors.As(err, new(damage)) }
+
 // BadValue is the error for a stored value that its state cannot have written.
 func BadValue(state, key string, cause error) error {
 	return incompatible("key %.200q: %w", state+":"+key, cause)

@@ -37,6 +37,17 @@ type Report struct {
 	// home has the layout or the job record, and is nil for a job that has always had its log in an outbox.
 	home states.Store
 	id   string
+	// badLayout and badLog are the errors of damaged records that the report has done without. The second may be a mark's.
+	badLayout, badLog error
+}
+
+// passOver notes a damaged log or mark, and returns any other error.
+func (r *Report) passOver(err error) error {
+	if !isDamage(err) {
+		return err
+	}
+	r.badLog = cmp.Or(r.badLog, err)
+	return nil
 }
 
 // A LaneReport is one lane's log. If that was not found, it has what the lane's mark tells.
@@ -105,6 +116,18 @@ func splitRecord(name string) (record, owner string) {
 
 // Inspect describes a job, whether it runs or not. It writes nothing, and fences no one.
 func (s Site) Inspect(ctx context.Context, topology string) (*Report, error) {
+	r, err := s.inspect(ctx, topology)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(r.badLayout, r.badLog); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// inspect goes on past a layout, a log or a mark that is damaged, as it would if that were lost.
+func (s Site) inspect(ctx context.Context, topology string) (*Report, error) {
 	r, err := s.locate(ctx, topology)
 	if err != nil {
 		return nil, err
@@ -121,7 +144,7 @@ func (s Site) Inspect(ctx context.Context, topology string) (*Report, error) {
 			entries[name] = stateEntry{}
 		}
 		for _, at := range y.Places(i) {
-			log, found, err := s.readLane(ctx, r.home, at)
+			log, found, err := s.readLane(ctx, r, at)
 			if err != nil {
 				return nil, err
 			}
@@ -137,14 +160,17 @@ func (s Site) Inspect(ctx context.Context, topology string) (*Report, error) {
 			r.Lanes = append(r.Lanes, lane)
 		}
 	}
-	if !traced {
+	if !traced && r.badLog == nil {
 		return nil, fmt.Errorf("job %q: %w", topology, ErrNotFound)
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		state := StateReport{Name: name, Left: entries[name].Left != 0}
 		for _, store := range s.Stores {
-			record, _, err := readState(ctx, store, name)
-			if err != nil {
+			record, data, err := readState(ctx, store, name)
+			if isDamage(err) {
+				return nil, incompatible("key %q holds %.60q, which does not say where state %q has its values: restore it, "+
+					"or delete it and those values by hand, and run `trident reset --partial`", stateKey(name), data, name)
+			} else if err != nil {
 				return nil, err
 			}
 			if record != nil && record.Topology == topology && (r.id == "" || record.Job == r.id) {
@@ -162,19 +188,40 @@ func (s Site) locate(ctx context.Context, topology string) (*Report, error) {
 		return nil, fmt.Errorf("job %q: %w: a topology's name is not empty, and has no colon or brace", topology, ErrNotFound)
 	}
 	for _, store := range s.Stores {
-		if y, err := readAnyLayout(ctx, store, topology); y != nil || err != nil {
-			return &Report{Topology: topology, layout: y, home: store}, err
+		if r, err := s.readLayout(ctx, store, topology); r != nil || err != nil {
+			return r, err
 		}
 	}
 	for _, store := range s.Stores {
 		// A log outlives the loss of its job record.
 		y := FirstLayout(topology, store)
 		if log, err := (Place{Layout: y}).peekLog(ctx, store); log != nil || err != nil {
-			return &Report{Topology: topology, layout: y, home: store}, err
+			r := &Report{Topology: topology, layout: y, home: store}
+			return r, r.passOver(err)
 		}
 	}
 	y := firstLayout(topology, s.outboxInput())
 	return &Report{Topology: topology, layout: y}, nil
+}
+
+// readLayout gives nil unless the store has the job's layout or its job record. The first layout stands in for one that is
+// damaged, since its lane is the only one that the next job will use again.
+func (s Site) readLayout(ctx context.Context, store states.Store, topology string) (*Report, error) {
+	data, job, err := getLayout(ctx, store, topology)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Topology: topology, home: store}
+	switch r.layout, err = parseLayout(store, topology, data, job); {
+	case isDamage(err):
+		if r.layout = FirstLayout(topology, store); job == nil { // It lies beside the first log.
+			r.layout = firstLayout(topology, s.outboxInput())
+		}
+		r.layout.data, r.badLayout = data, err
+	case r.layout == nil:
+		return nil, err
+	}
+	return r, nil
 }
 
 // outboxInput is that of a job alone with its log in an outbox, which the site may lack.
@@ -186,17 +233,18 @@ func (s Site) outboxInput() Input {
 }
 
 // readLane gives a lane's log, or else as much of it as a mark has.
-func (s Site) readLane(ctx context.Context, home states.Store, at Place) (_ logRecord, found bool, err error) {
+func (s Site) readLane(ctx context.Context, r *Report, at Place) (_ logRecord, found bool, err error) {
+	home := r.home
 	if at.Layout.Inputs[at.Input].Outbox {
 		home = s.Outbox
 	}
-	if log, err := at.peekLog(ctx, home); err != nil {
+	if log, err := at.peekLog(ctx, home); r.passOver(err) != nil {
 		return logRecord{}, false, err
 	} else if log != nil {
 		return *log, true, nil
 	}
 	for _, store := range s.Stores {
-		if mark, err := readMark(ctx, store, at.lane(at.Layout.topology)); err != nil {
+		if mark, err := readMark(ctx, store, at.lane(at.Layout.topology)); r.passOver(err) != nil {
 			return logRecord{}, false, err
 		} else if mark != nil {
 			return logRecord{Job: mark.Job, TxID: mark.TxID, At: mark.At, States: mark.States}, false, nil

@@ -77,32 +77,42 @@ func firstLayout(topology string, input Input) *Layout {
 
 // ReadLayout gives the job's layout, or nil if home has no record of the job.
 func ReadLayout(ctx context.Context, home states.Store, topology string) (*Layout, error) {
-	y, err := readAnyLayout(ctx, home, topology)
+	data, job, err := getLayout(ctx, home, topology)
+	if err != nil {
+		return nil, err
+	}
+	y, err := parseLayout(home, topology, data, job)
 	if y != nil && y.Reset.ID != "" {
 		return nil, resetting(topology)
 	}
 	return y, err
 }
 
-func readAnyLayout(ctx context.Context, home states.Store, topology string) (*Layout, error) {
+// getLayout gives the layout and the job record as they are stored.
+func getLayout(ctx context.Context, home states.Store, topology string) (layout, job []byte, err error) {
+	data, err := home.Get(ctx, 0, []states.Key{layoutKey(topology), jobKey(topology)})
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading the job's layout: %w", err)
+	}
+	return data[0], data[1], nil
+}
+
+func parseLayout(home states.Store, topology string, data, job []byte) (*Layout, error) {
 	key := layoutKey(topology)
-	data, err := home.Get(ctx, 0, []states.Key{key, jobKey(topology)})
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("reading the job's layout: %w", err)
-	case data[0] == nil && data[1] == nil:
+	case data == nil && job == nil:
 		return nil, nil
-	case data[0] == nil:
+	case data == nil:
 		return FirstLayout(topology, home), nil
 	}
-	y, err := decodeVersioned[Layout](key, data[0])
+	y, err := decodeVersioned[Layout](key, data)
 	if err != nil {
 		return nil, err
 	}
 	if len(y.Inputs) == 0 {
-		return nil, incompatible("key %q holds %.60q, which lists no lanes", key, data[0])
+		return nil, damaged(key, data, "which lists no lanes")
 	}
-	y.topology, y.data = topology, data[0]
+	y.topology, y.data = topology, data
 	return y, nil
 }
 

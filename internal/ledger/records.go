@@ -140,7 +140,7 @@ func decode[R any](key states.Key, data []byte) (*R, error) {
 	}
 	record := new(R)
 	if err := json.Unmarshal(data, record); err != nil {
-		return nil, incompatible("key %q holds %.60q, which is no record of format %d: %w", key, data, format, err)
+		return nil, damaged(key, data, "which is no record of format %d: %w", format, err)
 	}
 	return record, nil
 }
@@ -150,6 +150,9 @@ func decodeVersioned[R any](key states.Key, data []byte) (*R, error) {
 	version, err := decode[struct{ Format int }](key, data)
 	if version == nil {
 		return nil, err
+	}
+	if version.Format < 1 {
+		return nil, damaged(key, data, "which names no format")
 	}
 	if version.Format != format {
 		return nil, incompatible("key %q has the stored format %d, and this version of go-trident knows only %d: upgrade it",

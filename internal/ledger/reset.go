@@ -58,7 +58,7 @@ type Doomed struct {
 }
 
 // PlanReset finds all that a job has stored, and writes nothing. Unless partial is set, it fails with [ErrPartial] if it
-// knows of more.
+// knows of more, and refuses a layout that is damaged. Other damage does not stop it, except in the record of a state.
 func (s Site) PlanReset(ctx context.Context, topology string, partial bool) (*Reset, error) {
 	// The tokens come first, so that a reset which ends while the job is read voids this plan.
 	id := newID()
@@ -66,9 +66,13 @@ func (s Site) PlanReset(ctx context.Context, topology string, partial bool) (*Re
 	if err != nil {
 		return nil, err
 	}
-	job, err := s.Inspect(ctx, topology)
+	job, err := s.inspect(ctx, topology)
 	if err != nil {
 		return nil, err
+	}
+	if job.badLayout != nil && !partial {
+		return nil, incompatible("key %q is damaged, so the job's lanes are unknown, and those with logs in Kafka cannot be stopped: "+
+			"stop every copy of the job, and repeat this with all its servers and --partial", layoutKey(topology))
 	}
 	r := &Reset{Job: job, site: s, shards: shards, mark: resetMark{ID: id, Emptied: job.layout.Reset.Emptied}}
 	if job.home != nil {
@@ -127,10 +131,10 @@ func (r *Reset) findLogs(ctx context.Context) (missing string, err error) {
 	}
 	for _, at := range wanted {
 		switch log, err := at.peekLog(ctx, r.site.Outbox); {
+		case isDamage(err), log != nil && (log.Job == r.Job.id || log.Resetting):
+			r.inOutbox = append(r.inOutbox, at)
 		case err != nil:
 			return "", err
-		case log != nil && (log.Job == r.Job.id || log.Resetting):
-			r.inOutbox = append(r.inOutbox, at)
 		case !r.Job.Resetting:
 			missing = fmt.Sprintf("the log topic does not have its log %q", at.lane(y.topology))
 		}

@@ -12,8 +12,10 @@ import (
 	"github.com/gotrident/go-trident/states"
 )
 
-func reset(site Site) error {
-	r, err := site.PlanReset(ctx, "job", false)
+func reset(site Site) error { return resetJob(site, false) }
+
+func resetJob(site Site, partial bool) error {
+	r, err := site.PlanReset(ctx, "job", partial)
 	if err != nil {
 		return err
 	}
@@ -242,9 +244,7 @@ func TestAResetNeedsEveryStoreUnlessItIsPartial(t *testing.T) {
 	site := Site{Stores: []states.Store{j.home}}
 	wantError(t, reset(site), ErrPartial, `state "far"`)
 	j.far.flush()
-	r, err := site.PlanReset(ctx, "job", true)
-	must(t, err)
-	must(t, r.Apply(ctx))
+	must(t, resetJob(site, true))
 	j.wantGone(t)
 }
 

@@ -63,12 +63,21 @@ func TestRefusalLeavesTheRunningJobAlone(t *testing.T) {
 	}
 }
 
+func TestAStoreThatCannotListItsKeysCannotInherit(t *testing.T) {
+	s := newServer(1)
+	unlisted := struct{ states.Store }{s}
+	cfg := config(s, opaque(unlisted, "counts", states.WithInheritedKeys(states.Inheritance{})))
+	wantError(t, errorOf(New(cfg).TakeOver(ctx)), ErrIncompatible, `state "counts" cannot inherit values, because server cannot list its keys`)
+	same(t, "the store", map[string]string{}, s.dump(0))
+}
+
 func TestRecordsThatCannotBeRead(t *testing.T) {
 	const newer = `{"format":2,"epoch":[],"layout":7,"key":{}}`
 	tests := []struct{ key, value, want string }{
 		{"_trident:job:job", newer, "has the stored format 2, and this version of go-trident knows only 1: upgrade it"},
 		{"_trident:log:job:0", newer, "has the stored format 2"},
 		{"_trident:state:counts", newer, "has the stored format 2"},
+		{"_trident:log:job:0", "{}", `holds "{}", which names no format; restore`},
 		{"_trident:log:job:0", "hello", `holds "hello", which is no record of format 1`},
 		{"_trident:head:job:0", "[]", `holds "[]", which is no record of format 1`},
 	}
