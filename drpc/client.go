@@ -21,8 +21,8 @@ var errNoReply = errors.New("the connection ended with no reply")
 // A Client calls one DRPC server, and is safe for concurrent use. It opens up
 // to 128 connections, as calls need them, and keeps them for later calls.
 type Client struct {
+	clientSettings
 	addr  string
-	tls   *tls.Config
 	turns chan struct{} // holds one token for each call in progress
 
 	mu     sync.Mutex
@@ -30,17 +30,26 @@ type Client struct {
 	closed bool
 }
 
-// NewClient returns a client of the server at addr, without connecting yet. An
-// empty addr is [DefaultAddr], and one with no port gets 3772.
-func NewClient(addr string) *Client {
-	return &Client{addr: completeAddr(addr, defaultPort), turns: make(chan struct{}, maxClientConns)}
+// A ClientOption changes how a [Client] connects.
+type ClientOption func(*clientSettings)
+
+type clientSettings struct{ tls *tls.Config }
+
+// WithTLS is for a server that has [Server.TLS]. A nil config trusts the
+// system's roots. The default is plain TCP.
+func WithTLS(config *tls.Config) ClientOption {
+	return func(s *clientSettings) { s.tls = cmp.Or(config, new(tls.Config)) }
 }
 
-// NewTLSClient is [NewClient] for a server that has [Server.TLS]. A nil config
-// trusts the system's roots.
-func NewTLSClient(addr string, config *tls.Config) *Client {
-	c := NewClient(addr)
-	c.tls = cmp.Or(config, new(tls.Config))
+// NewClient returns a client of the server at addr, without connecting yet. An
+// empty addr is [DefaultAddr], and one with no port gets 3772.
+func NewClient(addr string, options ...ClientOption) *Client {
+	c := &Client{addr: completeAddr(addr, defaultPort), turns: make(chan struct{}, maxClientConns)}
+	for _, option := range options {
+		if option != nil {
+			option(&c.clientSettings)
+		}
+	}
 	return c
 }
 
@@ -112,7 +121,7 @@ func (c *Client) send(ctx context.Context, request call) (reply, error) {
 	}
 	r, err := c.sendOn(ctx, &clientConn{Conn: conn, in: bufio.NewReader(conn)}, request)
 	if c.tls == nil && errors.Is(err, errNoReply) {
-		err = fmt.Errorf("%w; if the server has TLS, use NewTLSClient", err)
+		err = fmt.Errorf("%w; if the server has TLS, give the client WithTLS", err)
 	}
 	return r, err
 }

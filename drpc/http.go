@@ -49,7 +49,7 @@ func badRequest(status int, format string, args ...any) *httpFailure {
 
 // answerHTTP drops errors from setting deadlines: a writer that has none is bounded by its own server.
 func (s *Server) answerHTTP(w http.ResponseWriter, r *http.Request, handlers *sync.WaitGroup, conn *seat) {
-	if err := s.Check(); err != nil {
+	if err := s.Validate(); err != nil {
 		writeFailure(w, httpFailureOf(&Error{InternalError, err.Error()}))
 		return
 	}

@@ -76,9 +76,9 @@ func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
 	return s.serve(ctx, ln, (*service).serveThrift)
 }
 
-// Check reports the mistakes in the server's fields, which would otherwise show
+// Validate reports the mistakes in the server's fields, which would otherwise show
 // when it serves. It counts as the server's first use.
-func (s *Server) Check() error {
+func (s *Server) Validate() error {
 	s.once.Do(func() {
 		var errs []error
 		if s.Handler == nil {

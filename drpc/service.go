@@ -37,7 +37,7 @@ type service struct {
 func (s *Server) serve(ctx context.Context, ln net.Listener, protocol func(v *service, ctx, calls context.Context, ln net.Listener) error) error {
 	closeListener := sync.OnceFunc(func() { _ = ln.Close() })
 	defer closeListener()
-	if err := s.Check(); err != nil {
+	if err := s.Validate(); err != nil {
 		return err
 	}
 

@@ -57,7 +57,7 @@ func TestThriftOverTLS(t *testing.T) {
 		}
 		return args, nil
 	})})
-	ada := NewTLSClient(addr, clientTLS)
+	ada := NewClient(addr, WithTLS(clientTLS))
 	defer ada.Close()
 	for range 3 {
 		wantEcho(t, ada, "a")
@@ -66,14 +66,14 @@ func TestThriftOverTLS(t *testing.T) {
 		t.Errorf("cancelling gave %v, or did not reach the handler", err)
 	}
 
-	nameless := NewTLSClient(addr, &tls.Config{RootCAs: clientTLS.RootCAs})
+	nameless := NewClient(addr, WithTLS(&tls.Config{RootCAs: clientTLS.RootCAs}))
 	defer nameless.Close()
 	_, err := nameless.Execute(t.Context(), "f", "")
 	wantError(t, err, Unauthorized, "who are you?")
-	_, err = NewTLSClient(addr, nil).Execute(t.Context(), "f", "")
+	_, err = NewClient(addr, nil, WithTLS(nil)).Execute(t.Context(), "f", "")
 	wantText(t, err, "unknown authority")
 	_, err = newTestClient(t, addr).Execute(t.Context(), "f", "")
-	wantText(t, err, "NewTLSClient")
+	wantText(t, err, "WithTLS")
 }
 
 func TestHTTPOverTLS(t *testing.T) {

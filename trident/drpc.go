@@ -53,7 +53,7 @@ func (s settings) newServer(h drpc.Handler) (*DRPC, error) {
 			configure(server)
 		}
 	}
-	if err := server.Check(); err != nil {
+	if err := server.Validate(); err != nil {
 		return nil, &Mistake{Site: s.drpc.site, Err: err}
 	}
 	return server, nil

@@ -31,7 +31,7 @@ func (c *call) query(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		client = drpc.NewTLSClient(addr, config)
+		client = drpc.NewClient(addr, drpc.WithTLS(config))
 	}
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
