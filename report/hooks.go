@@ -5,14 +5,22 @@ import "time"
 // Hooks are told what a job does. Any may be nil. All but Queried are called one at a time, and hold the job up while
 // they run.
 type Hooks struct {
-	// Resumed is called after each take-over of a log, with its last committed txid.
-	Resumed func(txid int64)
+	// Resumed is called after each take-over of a log.
+	Resumed func(TakeOver)
 	// Committed is called after a batch has committed. If the store's reply was lost, that is just before the next Resumed.
 	Committed func(Batch)
 	// Failed is called with each error that the job will try to recover from.
 	Failed func(error)
 	// Queried is called after each DRPC call, on its goroutine, and so at the same time as itself and the other hooks.
 	Queried func(Query)
+}
+
+// A TakeOver describes a log that the job has made its own.
+type TakeOver struct {
+	// Lane is empty in a job that runs alone.
+	Lane string
+	// TxID is the last batch that had committed.
+	TxID int64
 }
 
 // A Batch describes a batch that has committed.

@@ -94,7 +94,7 @@ func TestABadDRPCSettingIsAMistakeBesideTheOthers(t *testing.T) {
 func TestATakenDRPCPortFailsBeforeTheTakeOver(t *testing.T) {
 	addr, top := testenv.FreeAddr(t), wordCount(spouts.Fixed(line), new(states.Memory).Opaque("counts"))
 	job := build(t, top, trident.WithDRPC(addr, func(d *trident.DRPC) { d.HTTPAddr = addr }),
-		trident.WithHooks(trident.Hooks{Resumed: func(int64) { t.Error("it took over") }}))
+		trident.WithHooks(trident.Hooks{Resumed: func(trident.TakeOver) { t.Error("it took over") }}))
 	failsWith(t, job.Run(t.Context()), "choose a free port")
 	listener, err := net.Listen("tcp", addr)
 	must(t, err)

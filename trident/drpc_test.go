@@ -216,7 +216,7 @@ func TestAJobServesAfterItsInputEndsAndFreesItsPort(t *testing.T) {
 	<-done
 	equal(t, "reply", "[[2]]", call(t, client, "words", "a"))
 
-	second := build(t, top, trident.WithDRPC(addr), trident.WithHooks(trident.Hooks{Resumed: func(int64) { t.Error("it took over") }}))
+	second := build(t, top, trident.WithDRPC(addr), trident.WithHooks(trident.Hooks{Resumed: func(trident.TakeOver) { t.Error("it took over") }}))
 	failsWith(t, second.Run(t.Context()), addr)
 	equal(t, "reply", "[[2]]", call(t, client, "words", "a"))
 

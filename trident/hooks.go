@@ -6,6 +6,9 @@ import "github.com/gotrident/go-trident/report"
 // they run.
 type Hooks = report.Hooks
 
+// A TakeOver describes a log that the job has made its own.
+type TakeOver = report.TakeOver
+
 // A Batch describes a batch that has committed.
 type Batch = report.Batch
 

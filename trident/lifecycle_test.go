@@ -241,7 +241,7 @@ func TestHooksTellTheStory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var story []string
 		hooks := trident.WithHooks(trident.Hooks{
-			Resumed:   func(txid int64) { story = append(story, fmt.Sprint("resumed at ", txid)) },
+			Resumed:   func(at trident.TakeOver) { story = append(story, fmt.Sprint("resumed at ", at.TxID)) },
 			Committed: func(b trident.Batch) { story = append(story, fmt.Sprintf("committed %d with %d", b.TxID, b.Records)) },
 			Failed:    func(err error) { story = append(story, "failed: "+err.Error()) },
 		})

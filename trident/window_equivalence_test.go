@@ -245,7 +245,8 @@ func (w *windowRig) job(t *testing.T) *trident.Job {
 		Project(ops.WindowStart, ops.WindowEnd, field("total"))
 	return build(t, top, trident.WithLogStore(w.store), trident.WithRules(plan.Rules(w.roll(int(plan.AllRules)+1))), trident.WithParallelism(1+w.roll(4)),
 		trident.WithMaxPending(1+w.roll(4)), trident.WithBatchSize(1+w.roll(30)), trident.WithRetries(w.roll(2)), trident.WithHooks(trident.Hooks{
-			Resumed: func(txid int64) { w.txid, w.resumed = txid, append(w.resumed, txid) }, Committed: func(b trident.Batch) { w.txid = b.TxID },
+			Resumed:   func(at trident.TakeOver) { w.txid, w.resumed = at.TxID, append(w.resumed, at.TxID) },
+			Committed: func(b trident.Batch) { w.txid = b.TxID },
 		}))
 }
 

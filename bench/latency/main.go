@@ -63,7 +63,7 @@ func run() error {
 		PersistAggregate(redisstate.Opaque(rdb, name), ops.Count(count))
 	top.NewDRPCStream("words").Each(ops.Split(trident.Args, word)).StateQuery(counts, ops.MapGet(word, count)).Project(count)
 	resumed := make(chan struct{}, 1)
-	job, err := top.Build(trident.WithLogger(nil), trident.WithHooks(trident.Hooks{Resumed: func(int64) {
+	job, err := top.Build(trident.WithLogger(nil), trident.WithHooks(trident.Hooks{Resumed: func(trident.TakeOver) {
 		select {
 		case resumed <- struct{}{}:
 		default:

@@ -172,7 +172,7 @@ func (w *world) start(top *trident.Topology, options ...trident.Option) running 
 	go func() {
 		defer started()
 		ended <- top.Run(ctx, append(options, trident.WithLogger(nil), trident.WithStopTimeout(time.Minute),
-			trident.WithHooks(trident.Hooks{Resumed: func(int64) { started() }}))...)
+			trident.WithHooks(trident.Hooks{Resumed: func(trident.TakeOver) { started() }}))...)
 	}()
 	r := running{cancel, sync.OnceValue(func() error { return <-ended })}
 	w.t.Cleanup(func() { _ = r.stop() }) // The tests that care have looked.

@@ -80,7 +80,7 @@ func (j *visitJob) start(group string) (stop func()) {
 	job.Go(func() {
 		defer run()
 		err := top.Run(ctx, trident.WithGroup(kafkagroup.New(kafkagroup.Config{Brokers: brokers, Name: group, Lanes: 3, LogTopic: j.name})),
-			trident.WithBatchSize(100), trident.WithHooks(trident.Hooks{Resumed: func(int64) { run() }}),
+			trident.WithBatchSize(100), trident.WithHooks(trident.Hooks{Resumed: func(trident.TakeOver) { run() }}),
 			trident.WithLogger(slog.New(slog.NewTextHandler(j.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))))
 		if err != nil {
 			j.t.Errorf("a copy in the group %q ends with %v", group, err)

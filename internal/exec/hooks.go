@@ -12,8 +12,8 @@ type hookSet struct {
 	all []report.Hooks
 }
 
-func (s *hookSet) resumed(txid int64) {
-	callHooks(s, txid, func(h report.Hooks) func(int64) { return h.Resumed })
+func (s *hookSet) resumed(t report.TakeOver) {
+	callHooks(s, t, func(h report.Hooks) func(report.TakeOver) { return h.Resumed })
 }
 
 func (s *hookSet) committed(b report.Batch) {

@@ -97,7 +97,7 @@ func (w *laneWatch) resumed(at ledger.Resume, committedAt time.Time, c *clocks) 
 		w.status.Watermark = time.UnixMilli(c.event.Watermark).UTC()
 	}
 	w.mu.Unlock()
-	w.hooks.resumed(at.TxID)
+	w.hooks.resumed(report.TakeOver{Lane: w.status.Name, TxID: at.TxID})
 }
 
 func (w *laneWatch) begun(b *batch) {
