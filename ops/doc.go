@@ -11,5 +11,6 @@
 // A null that reaches an input which is neither a pointer nor has a default makes the record bad, as does an error
 // wrapped by [Reject]. Any other error, or a panic, fails the batch, which is retried.
 //
-// The built-in operators use nothing but the contracts that are exported here: [Function], [Combiner] and [Query].
+// The built-in operators use nothing but the contracts that are exported here: [Function], [Combiner], [Query],
+// [Bolt], [Static] and [Window].
 package ops

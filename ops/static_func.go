@@ -36,7 +36,9 @@ func WithMaxAge(age time.Duration) CacheOption { return func(s *cacheSettings) {
 func StaticFunc[K comparable, V any](name string, load func(context.Context, []K) (map[K]V, error), options ...CacheOption) Static {
 	settings := cacheSettings{keys: 100_000, maxAge: time.Minute}
 	for _, option := range options {
-		option(&settings)
+		if option != nil {
+			option(&settings)
+		}
 	}
 	static, binding := newStatic[K, V](fmt.Sprintf("%s, at most %v old", name, settings.maxAge))
 	static.Err = errors.Join(static.Err, errIfNil(load == nil))

@@ -42,7 +42,9 @@ func WithTTL(ttl time.Duration) Option { return func(s *Settings) { s.TTL = ttl 
 func NewMap(store Store, kind Kind, name string, options ...Option) Map {
 	m := Map{store, Settings{Name: name, Kind: kind, CacheBytes: 128 << 20}}
 	for _, option := range options {
-		option(&m.settings)
+		if option != nil {
+			option(&m.settings)
+		}
 	}
 	return m
 }

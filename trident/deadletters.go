@@ -10,16 +10,16 @@ import (
 // The fields of the stream of dead letters.
 const (
 	// DeadStream is the name of the stream that the record came from.
-	DeadStream = plan.DeadStream
+	DeadStream Field[string] = plan.DeadStream
 	// DeadPlace is where it lies in its source, such as "orders.json:12".
-	DeadPlace = plan.DeadPlace
+	DeadPlace Field[string] = plan.DeadPlace
 	// DeadRecord is a Kafka value, a line, or whatever text is the spout's only field. For other spouts it is a JSON
 	// object of all their fields. It is null for a tombstone.
-	DeadRecord = plan.DeadRecord
+	DeadRecord Field[*[]byte] = plan.DeadRecord
 	// DeadError names the operator and the cause.
-	DeadError = plan.DeadError
+	DeadError Field[string] = plan.DeadError
 	// DeadLate says that the record was late, and not bad.
-	DeadLate = plan.DeadLate
+	DeadLate Field[bool] = plan.DeadLate
 )
 
 // SkipBadRecords makes the job count a bad record and go on without it, where by default it stops. It still stops, with

@@ -12,7 +12,7 @@ import (
 	"github.com/gotrident/go-trident/drpc"
 )
 
-// DRPC is how a job serves its functions: a server, whose Handler and Logger start as the job's, and its addresses.
+// DRPC is how a job serves its functions: a server, whose Handler and Logger start as the job's.
 type DRPC struct {
 	drpc.Server
 	// HTTPAddr is where to serve Storm's HTTP routes, such as "127.0.0.1:3774". By default nothing listens for them.

@@ -1,6 +1,7 @@
 package trident_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -185,6 +186,16 @@ func TestOptionsAreCheckedWithTheTopology(t *testing.T) {
 	failsWith(t, err, "the topology is empty",
 		"trident.WithParallelism(0): give 1 to 1024", "WithParallelism(1025)", "WithBatchSize(0)", "WithBatchBytes(-1)",
 		"WithBatchDelay(0s)", "WithMaxPending(0)", "WithRetries(-1)", "WithStopTimeout(-1s)")
+}
+
+func TestANilOptionIsNone(t *testing.T) {
+	top := trident.NewTopology("nil")
+	names := top.NewStaticState(ops.StaticFunc("names", func(context.Context, []string) (map[string]string, error) { return nil, nil }, nil))
+	top.NewStream("lines", spouts.Fixed(line, []string{"2026-01-01T00:00:00Z"})).Each(ops.ParseTime(line, "at", 0)).
+		EventTime("at", 0, nil).DropLate().StateQuery(names, ops.MapGet(line, word)).
+		PersistAggregate(new(states.Memory).Opaque("total", nil), counting)
+	job := run(t, top, nil)
+	equal(t, "records", 1, job.Status(t.Context()).Totals.Records)
 }
 
 func TestOptionsAtTheirLimitsChangeNoCount(t *testing.T) {

@@ -15,19 +15,21 @@ import (
 type TimedStream struct{ stream *Stream }
 
 // A TimeOption changes how a stream moves the watermark.
-type TimeOption func(*plan.Timing)
+type TimeOption func(*timing)
+
+type timing plan.Timing
 
 // IdleAfter sets how long a partition that has been read to its end must stay empty before it stops holding the
 // watermark back. The default is 10 s.
-func IdleAfter(d time.Duration) TimeOption { return func(t *plan.Timing) { t.Idle = d } }
+func IdleAfter(d time.Duration) TimeOption { return func(t *timing) { t.Idle = d } }
 
 // MaxLeap sets how far a time may lie ahead of both its neighbours in its partition, or of the wall clock, and still
 // move the watermark. A record further ahead is counted all the same. The default is the lateness, and at least 1 minute.
-func MaxLeap(d time.Duration) TimeOption { return func(t *plan.Timing) { t.Leap = d } }
+func MaxLeap(d time.Duration) TimeOption { return func(t *timing) { t.Leap = d } }
 
 // CloseAtEnd closes every window once all timed streams have ended, as a file does. Every later record of the same
 // job is then late. By default the windows stay open for the next run.
-func CloseAtEnd() TimeOption { return func(t *plan.Timing) { t.CloseAtEnd = true } }
+func CloseAtEnd() TimeOption { return func(t *timing) { t.CloseAtEnd = true } }
 
 // EventTime makes the field the time of the stream's records, for Window and Dedupe.
 //
@@ -40,7 +42,9 @@ func (s *Stream) EventTime(at Field[time.Time], lateness time.Duration, options 
 		Function: ops.Function{Name: "EventTime", In: tuple.SchemaOf(at), Shape: ops.Selects, Borrows: true},
 	}
 	for _, option := range options {
-		option(&n.Timing)
+		if option != nil {
+			option((*timing)(&n.Timing))
+		}
 	}
 	if least := min(lateness, n.Timing.Idle, n.Timing.Leap); least < 0 {
 		n.Err = fmt.Errorf("EventTime was given %v: no duration may be negative", least)

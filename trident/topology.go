@@ -15,7 +15,7 @@ import (
 type Field[T any] = tuple.Field[T]
 
 // Args is the only field of a DRPC stream at its start: the caller's argument.
-const Args = plan.Args
+const Args Field[string] = plan.Args
 
 // A Topology is a set of streams that commit together. It is built from one goroutine.
 type Topology struct {

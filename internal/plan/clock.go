@@ -94,7 +94,7 @@ func (c checker) assignWindows() tuple.Schema {
 	case !w.ByCount && clock.Op == Number:
 		c.report("the stream's rows are numbered, so its windows are by count: use ops.TumblingCount or ops.SlidingCount")
 	default:
-		c.Function = w.Assign(clock.TimeField().Name)
+		c.Function = assign(*w, clock.TimeField().Name)
 		return c.apply(c.Function)
 	}
 	c.unknown = true
