@@ -22,9 +22,15 @@ func TestCopiesDivideTheLanesAndHandThemOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, 3)
 		s.send(100)
-		a := s.deploy("g", s.counts)
+		resumed := make(chan string, 100)
+		a := s.deploy("g", s.counts, trident.WithHooks(trident.Hooks{Resumed: func(at trident.TakeOver) { resumed <- at.Lane }}))
 		s.wantCounts("with one copy")
 		all := lanesOf(t, a.job)
+		var told []string
+		for len(resumed) > 0 {
+			told = append(told, <-resumed)
+		}
+		equal(t, "the lanes that the hook was told of", all, slices.Sorted(slices.Values(told)))
 		equal(t, "the lanes", []string{"to-counts/0", "to-counts/1", "to-counts/2", "usage/0", "usage/1", "usage/2"}, all)
 
 		b := s.deploy("g", s.counts)
