@@ -40,3 +40,23 @@ func Example() {
 	// FAILED_REQUEST unknown DRPC function "width"; try length
 	// <nil> <nil>
 }
+
+// The handler stands in for a client or a job.
+func ExampleQuery() {
+	words := drpc.HandlerFunc(func(context.Context, string, string) (string, error) {
+		return `[["cat",2],["emu",null]]`, nil
+	})
+	type row struct {
+		Word  string
+		Count *int64
+	}
+	rows, err := drpc.Query[row](context.Background(), words, "words", "cat emu")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(rows[0].Word, *rows[0].Count)
+	fmt.Println(rows[1].Word, rows[1].Count)
+	// Output:
+	// cat 2
+	// emu <nil>
+}
