@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -226,6 +228,43 @@ func TestLimitIsPerBatch(t *testing.T) {
 			t.Errorf("got %v, want ErrTooLarge", err)
 		}
 	})
+}
+
+// Java's client does not know a batch's size in advance, and so names its level's window: 2 MiB by default, and 128 MiB
+// at level 22.
+func TestAZstdWindowIsNoSize(t *testing.T) {
+	const limit = 1 << 20
+	for _, window := range []int{2 << 20, 128 << 20} {
+		d := &Decoder{Limit: limit}
+		encode := func(value []byte) []byte {
+			return kafkatest.Batch{Attributes: int16(compress.Zstd), Records: []kmsg.Record{{Value: value}}, Compress: func(plain []byte) []byte {
+				var packed bytes.Buffer
+				w, err := zstd.NewWriter(&packed, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(limit))
+				same(t, err, nil)
+				_, err = w.Write(plain)
+				// After a flush the header has no size, and its sixth byte is the window.
+				same(t, errors.Join(err, w.Flush(), w.Close()), nil)
+				packed.Bytes()[5] = byte(bits.Len(uint(window))-11) << 3
+				return packed.Bytes()
+			}}.Bytes()
+		}
+		var opened []Records
+		values := [][]byte{[]byte("small"), bytes.Repeat([]byte("large"), limit/5-20), []byte("last")}
+		for _, value := range values {
+			records, err := d.Open(encode(value))
+			same(t, err, nil)
+			opened = append(opened, records)
+		}
+		for i, records := range opened {
+			if !records.Next() || !bytes.Equal(records.Value, values[i]) {
+				t.Errorf("with a window of %d, value %d is %.20q", window, i, records.Value)
+			}
+		}
+		d = &Decoder{Limit: limit}
+		if _, err := d.Open(encode(make([]byte, 8*limit))); !errors.Is(err, ErrTooLarge) || cap(d.plain) > 2*limit {
+			t.Errorf("with a window of %d: got %v, with %d bytes held", window, err, cap(d.plain))
+		}
+	}
 }
 
 func TestClaimedSizeIsNotAllocated(t *testing.T) {

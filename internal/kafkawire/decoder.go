@@ -16,9 +16,6 @@ import (
 // keptBytes is the most memory that a decoder holds on to between uses.
 const keptBytes = 4 << 20
 
-// zstdBlock is the largest block of a zstd frame, and some slack.
-const zstdBlock = 129 << 10
-
 // A Decoder opens batches, for one goroutine at a time. It calls the codecs itself because kafka-go's wrappers
 // allocate whatever size a snappy or zstd header claims.
 type Decoder struct {
@@ -28,7 +25,8 @@ type Decoder struct {
 	plain  []byte
 	packed bytes.Reader
 	gzip   gzip.Reader
-	zstd   *zstd.Decoder
+	// zstd refuses a window that is past the limit, and wide is for those.
+	zstd, wide *zstd.Decoder
 }
 
 // Held is the number of decompressed bytes that the decoder holds.
@@ -91,7 +89,7 @@ func (d *Decoder) Take(b Batch, first, end int64, limit int) (n int, stop int64,
 }
 
 // decompress appends to d.plain.
-func (d *Decoder) decompress(codec compress.Compression, packed []byte) (err error) {
+func (d *Decoder) decompress(codec compress.Compression, packed []byte) error {
 	d.packed.Reset(packed)
 	switch codec {
 	case compress.Gzip:
@@ -104,23 +102,7 @@ func (d *Decoder) decompress(codec compress.Compression, packed []byte) (err err
 	case compress.Lz4:
 		return d.unframe(packed)
 	case compress.Zstd:
-		if d.zstd == nil {
-			// The batch's checksum covers the same bytes as the frame's.
-			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(d.Limit)), zstd.IgnoreChecksum(true))
-			if err != nil {
-				return err
-			}
-		}
-		// The library grows by just what it needs, and leaves its fastest loop unless it has a whole block to spare.
-		d.plain = slices.Grow(d.plain, min(4*len(packed), d.Limit)+zstdBlock)
-		plain, err := d.zstd.DecodeAll(packed, d.plain)
-		if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
-			return ErrTooLarge
-		}
-		if err == nil {
-			d.plain = plain
-		}
-		return err
+		return d.unzstd(packed)
 	}
 	return fmt.Errorf("its codec, number %d, is unknown", codec)
 }
