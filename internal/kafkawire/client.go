@@ -152,45 +152,6 @@ func (c *Client) Settings(topic string) (map[string]string, error) {
 	return settings, err
 }
 
-// Coordinate calls f with the coordinator of a transactional id, again for as long as that is busy or moving.
-func (c *Client) Coordinate(name string, f func(*Conn) error) error {
-	return c.coordinate(name, (*Conn).Coordinator, f)
-}
-
-// CoordinateGroup is [Client.Coordinate] for a group. A client serves one id or one group.
-func (c *Client) CoordinateGroup(name string, f func(*Conn) error) error {
-	return c.coordinate(name, (*Conn).GroupKeeper, f)
-}
-
-func (c *Client) coordinate(name string, find func(*Conn, string) (string, error), f func(*Conn) error) error {
-	return c.Insist(busy, func() error {
-		if c.coordinator == "" {
-			conn, err := c.anyBroker()
-			if err != nil {
-				return err
-			}
-			addr, err := find(conn, name)
-			if err != nil {
-				return err
-			}
-			c.coordinator = addr
-		}
-		conn, err := c.Broker(c.coordinator)
-		if err == nil {
-			err = f(conn)
-		}
-		if errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.GroupCoordinatorNotAvailable) {
-			c.coordinator = ""
-		}
-		return err
-	})
-}
-
-// busy is a coordinator's "not yet". kafka-go names these codes after groups, which share them.
-func busy(code kafka.Error) bool {
-	return code == kafka.ConcurrentTransactions || code >= kafka.GroupLoadInProgress && code <= kafka.NotCoordinatorForGroup
-}
-
 const insistFor = 5 * time.Second
 
 // Insist calls f again while a broker answers "not yet". It does so as a matter of course: after each transaction

@@ -104,6 +104,22 @@ func (c *Conn) exchange(w writer, wait time.Duration, buffer func(size int) ([]b
 	return r, nil
 }
 
+// ask sends a request whose reply starts with a throttle time, and has read take the rest apart.
+func (c *Conn) ask(w writer, read func(*reader) error) error { return c.await(w, 0, read) }
+
+// await is ask for a request that the broker may hold for a while.
+func (c *Conn) await(w writer, wait time.Duration, read func(*reader) error) error {
+	r, err := c.exchange(w, wait, newReply)
+	if err != nil {
+		return c.explain(err)
+	}
+	c.throttle = time.Duration(max(r.int32(), 0)) * time.Millisecond
+	if err := read(&r); r.err == nil {
+		return err
+	}
+	return c.explain(r.err)
+}
+
 // maxReplyBytes bounds a reply that carries no records.
 const maxReplyBytes = 64 << 20
 

@@ -36,6 +36,11 @@ func (w *writer) string(s string) {
 	w.buf = append(w.buf, s...)
 }
 
+func (w *writer) bytes(b []byte) {
+	w.count(len(b))
+	w.buf = append(w.buf, b...)
+}
+
 func (w *writer) tags() {
 	if w.flexible {
 		w.int8(0)
@@ -134,9 +139,11 @@ func (r *reader) each(read func()) {
 	}
 }
 
+func (r *reader) bytes() []byte { return r.take(r.count()) }
+
 func (r *reader) string() string {
 	if r.flexible {
-		return string(r.take(r.count()))
+		return string(r.bytes())
 	}
 	return string(r.take(r.bounded(int64(r.int16()))))
 }

@@ -14,6 +14,23 @@ import (
 // ErrTooLarge says that a record batch is past the limit that the caller gave.
 var ErrTooLarge = errors.New("record batch too large")
 
+// A TopicError is a broker's refusal of one topic or partition.
+type TopicError struct {
+	Topic string
+	Code  kafka.Error
+	// Detail is the broker's own message, if it gave one.
+	Detail string
+}
+
+func (e *TopicError) Error() string {
+	if e.Detail != "" {
+		return fmt.Sprintf("topic %q: [%d] %s: %s", e.Topic, int(e.Code), e.Code.Title(), e.Detail)
+	}
+	return fmt.Sprintf("topic %q: %v", e.Topic, e.Code)
+}
+
+func (e *TopicError) Unwrap() error { return e.Code }
+
 type transient struct{ error }
 
 func (t transient) Unwrap() error { return t.error }

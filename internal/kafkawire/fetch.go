@@ -148,7 +148,7 @@ func readFetch(r *reader, version int16, reads []*Read) error {
 			if version >= 11 {
 				r.int32() // a nearer replica
 			}
-			read.batches = r.take(r.count())
+			read.batches = r.bytes()
 		})
 	})
 	return r.err

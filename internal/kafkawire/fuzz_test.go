@@ -77,7 +77,7 @@ type question struct {
 
 func shown[T any](answer T, err error) (string, error) { return fmt.Sprint(answer), err }
 
-// questions has a sound reply, as franz-go writes it, for each version of each request that a reader makes.
+// questions has a sound reply, as franz-go writes it, for each version of each request that a reader or a member makes.
 func questions() []question {
 	all := []question{
 		{
@@ -92,6 +92,21 @@ func questions() []question {
 			&kmsg.OffsetCommitResponse{Version: 6, Topics: []kmsg.OffsetCommitResponseTopic{{Topic: "t", Partitions: make([]kmsg.OffsetCommitResponseTopicPartition, 1)}}},
 			func(c *Conn) (string, error) { return "", c.StoreGroupOffsets("g", []GroupOffset{{"t", 0, 1}}) }, "",
 		},
+		{
+			&kmsg.JoinGroupResponse{Version: 4, Generation: 3, Protocol: new("p"), LeaderID: "a", MemberID: "a", Members: []kmsg.JoinGroupResponseMember{
+				{MemberID: "a", ProtocolMetadata: []byte{1}}, {MemberID: "b", ProtocolMetadata: []byte{2, 3}},
+			}},
+			func(c *Conn) (string, error) {
+				m := Member{Group: "g"}
+				bids, err := c.JoinGroup(&m, Bid{})
+				return fmt.Sprint(m, bids), err
+			}, "{g a 3} map[a:[1] b:[2 3]]",
+		},
+		{
+			&kmsg.SyncGroupResponse{Version: 2, MemberAssignment: []byte{1, 2}},
+			func(c *Conn) (string, error) { return shown(c.SyncGroup(Member{}, nil, 0)) }, "[1 2]",
+		},
+		{&kmsg.HeartbeatResponse{Version: 2}, func(c *Conn) (string, error) { return "", c.Heartbeat(Member{}) }, ""},
 		{
 			&kmsg.ApiVersionsResponse{ApiKeys: []kmsg.ApiVersionsResponseApiKey{{ApiKey: 1, MaxVersion: 17}, {ApiKey: 2, MaxVersion: 9}, {ApiKey: 3, MaxVersion: 12}}},
 			func(c *Conn) (string, error) {

@@ -20,10 +20,6 @@ type GroupOffset struct {
 	Offset int64
 }
 
-// GroupKeeper gives the address of the broker that keeps a consumer group's offsets. The other requests about the
-// group go to that one.
-func (c *Conn) GroupKeeper(group string) (string, error) { return c.findCoordinator(group, ofGroup) }
-
 // GroupInUse reports whether a consumer group has members. One that does not exist has none.
 func (c *Conn) GroupInUse(group string) (bool, error) {
 	var state string

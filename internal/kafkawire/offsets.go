@@ -34,7 +34,6 @@ func (c *Conn) UncommittedOffsets(at Point, partitions ...Partition) ([]int64, e
 	return c.listOffsets(0, at, partitions)
 }
 
-// listOffsets reads the reply itself, because kafka-go allocates an array of whatever length a reply claims.
 func (c *Conn) listOffsets(isolation int8, at Point, partitions []Partition) ([]int64, error) {
 	byTopic := slices.SortedStableFunc(slices.Values(partitions), func(a, b Partition) int { return cmp.Compare(a.Topic, b.Topic) })
 	w := c.begin(protocol.ListOffsets, min(c.versions[protocol.ListOffsets], 5), false)

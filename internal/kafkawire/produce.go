@@ -25,8 +25,7 @@ func (c *Conn) Produce(p Producer, writes []Write) error {
 	w.int32(int32(replicationWait.Milliseconds()))
 	writeTopics(&w, writes, func(write Write) string { return write.Topic }, func(write Write) {
 		w.int32(write.Index)
-		w.count(len(write.Batch))
-		w.buf = append(w.buf, write.Batch...)
+		w.bytes(write.Batch)
 	})
 	r, err := c.exchange(w, replicationWait, newReply)
 	if err != nil {

@@ -2,9 +2,6 @@ package kafkawire
 
 import (
 	"errors"
-	"fmt"
-	"net"
-	"strconv"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -32,61 +29,6 @@ func (w *writer) producer(p Producer) {
 	w.string(p.Name)
 	w.int64(p.ID)
 	w.int16(p.Epoch)
-}
-
-// A TopicError is a broker's refusal of one topic or partition.
-type TopicError struct {
-	Topic string
-	Code  kafka.Error
-	// Detail is the broker's own message, if it gave one.
-	Detail string
-}
-
-func (e *TopicError) Error() string {
-	if e.Detail != "" {
-		return fmt.Sprintf("topic %q: [%d] %s: %s", e.Topic, int(e.Code), e.Code.Title(), e.Detail)
-	}
-	return fmt.Sprintf("topic %q: %v", e.Topic, e.Code)
-}
-
-func (e *TopicError) Unwrap() error { return e.Code }
-
-// ask sends a request whose reply starts with a throttle time, and has read take the rest apart.
-func (c *Conn) ask(w writer, read func(*reader) error) error {
-	r, err := c.exchange(w, 0, newReply)
-	if err != nil {
-		return c.explain(err)
-	}
-	c.throttle = time.Duration(max(r.int32(), 0)) * time.Millisecond
-	if err := read(&r); r.err == nil {
-		return err
-	}
-	return c.explain(r.err)
-}
-
-// Coordinator gives the address of the broker that runs a transactional id's transactions.
-func (c *Conn) Coordinator(name string) (string, error) {
-	if _, ok := c.versions[describeTransactions]; !ok {
-		return "", c.explain(errors.New("it cannot describe transactions: Kafka 3.0 or later is needed"))
-	}
-	return c.findCoordinator(name, ofTransaction)
-}
-
-// The sorts of coordinator.
-const ofGroup, ofTransaction int8 = 0, 1
-
-func (c *Conn) findCoordinator(name string, sort int8) (addr string, err error) {
-	w := c.begin(protocol.FindCoordinator, 2, false)
-	w.string(name)
-	w.int8(sort)
-	err = c.ask(w, func(r *reader) error {
-		code := r.int16()
-		r.string() // message
-		r.int32()  // broker id
-		addr = net.JoinHostPort(r.string(), strconv.Itoa(int(r.int32())))
-		return codeError(code)
-	})
-	return addr, err
 }
 
 // InitProducer gives the producer that follows p, with no transaction open. A new p fences whichever came before.
