@@ -132,8 +132,12 @@ func (m *member) rebalance(ctx context.Context, b kafkawire.Bid) (packed []byte,
 				return err
 			}
 			assignments, err := lead(bids)
-			if err == nil {
-				packed, err = conn.SyncGroup(m.Member, assignments, b.Timeout)
+			if err != nil {
+				return err
+			}
+			if packed, err = conn.SyncGroup(m.Member, assignments, b.Timeout); errors.Is(err, kafka.Unknown) {
+				return fmt.Errorf("%w: Kafka says so of an assignment that is too large to store: run fewer copies or lanes, "+
+					"or raise max.message.bytes of the topic __consumer_offsets", err)
 			}
 			return err
 		})
