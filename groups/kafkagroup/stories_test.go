@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -15,7 +16,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/internal/grouptest"
+	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/kafkastate"
@@ -24,17 +27,18 @@ import (
 
 func stories() map[string]func(*testing.T, *world) {
 	return map[string]func(*testing.T, *world){
-		"killed":           killed,
-		"dead other plan":  deadOtherPlan,
-		"cut off":          cutOff,
-		"lost replies":     lostReplies,
-		"open transaction": openTransaction,
-		"a sink's log":     sinksLog,
-		"made at once":     madeAtOnce,
-		"made by hand":     madeByHand,
-		"deleted":          deleted,
-		"gone back":        goneBack,
-		"lanes unlisted":   lanesUnlisted,
+		"killed":            killed,
+		"dead other plan":   deadOtherPlan,
+		"cut off":           cutOff,
+		"first broker gone": firstBrokerGone,
+		"lost replies":      lostReplies,
+		"open transaction":  openTransaction,
+		"a sink's log":      sinksLog,
+		"made at once":      madeAtOnce,
+		"made by hand":      madeByHand,
+		"deleted":           deleted,
+		"gone back":         goneBack,
+		"lanes unlisted":    lanesUnlisted,
 	}
 }
 
@@ -97,6 +101,31 @@ func cutOff(t *testing.T, w *world) {
 	t.Logf("a copy that was cut off gave up its lanes after %v", time.Since(start))
 	proxy.Release()
 	a.Await(1, 2)
+}
+
+// The only address in the settings dies for good, and the connections to the broker's own are cut once.
+func firstBrokerGone(t *testing.T, w *world) {
+	cfg, first, own := w.cfg, testenv.StartProxy(t, w.cfg.Brokers[0]), testenv.StartProxy(t, w.cfg.Brokers[0])
+	cfg.Brokers = []string{first.Addr}
+	cfg.Transport = &kafka.Transport{Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if addr != first.Addr {
+			addr = own.Addr
+		}
+		return new(net.Dialer).DialContext(ctx, network, addr)
+	}}
+	g := kafkagroup.New(cfg)
+	a := grouptest.Join(t, g, "a", "plan", 2)
+	a.Await(1, 2)
+	before := grouptest.Own(t, g.Log(), "lane")
+	first.Refuse()
+	first.Cut()
+	own.Cut()
+	grouptest.Join(t, w.group(), "b", "plan", 2)
+	a.Await(2, 2)
+	before.Close()
+	must(t, a.Leave()) // Nothing is connected now.
+	w.topic(g, 1)
+	grouptest.Own(t, g.Log(), "lane")
 }
 
 func lostReplies(t *testing.T, w *world) {

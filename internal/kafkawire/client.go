@@ -85,7 +85,7 @@ func (c *Client) anyBroker() (conn *Conn, err error) {
 		c.links = append(c.links, l)
 		return l.Conn, nil
 	}
-	addrs := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.pool.brokers, c.known.Brokers))))
+	addrs := c.pool.addrs()
 	for range addrs {
 		if conn, err = c.Broker(addrs[c.turn%len(addrs)]); err == nil || !Transient(err) || c.ctx.Err() != nil {
 			break
@@ -93,6 +93,16 @@ func (c *Client) anyBroker() (conn *Conn, err error) {
 		c.turn++
 	}
 	return conn, err
+}
+
+// metadata tells the pool of the other brokers, so that all its clients outlive the ones that it was given.
+func (c *Client) metadata(conn *Conn, topics ...string) (Metadata, error) {
+	m, err := conn.Metadata(topics)
+	if err == nil {
+		c.known = m
+		c.pool.learn(m.Brokers)
+	}
+	return m, err
 }
 
 // Brokers lists those that the last call of Partitions heard of.
@@ -120,11 +130,10 @@ func (c *Client) Partitions(topic string) ([]Partition, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := conn.Metadata([]string{topic})
+	m, err := c.metadata(conn, topic)
 	if err != nil {
 		return nil, err
 	}
-	c.known = m
 	if len(m.Topics) != 1 {
 		return nil, errors.New("a broker did not describe the topic that it was asked about")
 	}

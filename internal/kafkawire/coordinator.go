@@ -45,7 +45,13 @@ func (c *Client) Coordinate(name string, f func(*Conn) error) error {
 
 // CoordinateGroup is [Client.Coordinate] for a group. A client serves one id or one group.
 func (c *Client) CoordinateGroup(name string, f func(*Conn) error) error {
-	return c.coordinate(name, (*Conn).GroupKeeper, f)
+	return c.coordinate(name, func(conn *Conn, name string) (string, error) {
+		// A member asks about no topic, and so would hear of no other broker.
+		if _, err := c.metadata(conn); err != nil {
+			return "", err
+		}
+		return conn.GroupKeeper(name)
+	}, f)
 }
 
 func (c *Client) coordinate(name string, find func(*Conn, string) (string, error), f func(*Conn) error) error {

@@ -20,7 +20,8 @@ type Pool struct {
 
 	mu      sync.Mutex
 	clients int
-	idle    []*link // the one that was used last is at the end
+	named   []string // the brokers that the cluster last listed
+	idle    []*link  // the one that was used last is at the end
 }
 
 type link struct {
@@ -43,6 +44,20 @@ func NewPool(brokers []string, transport *kafka.Transport) *Pool {
 
 // Client does no I/O.
 func (p *Pool) Client() *Client { return &Client{pool: p} }
+
+func (p *Pool) learn(brokers []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.named = brokers
+}
+
+// addrs has the brokers that the pool was given, and then the others that they have named.
+func (p *Pool) addrs() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	others := slices.DeleteFunc(slices.Clone(p.named), func(addr string) bool { return slices.Contains(p.brokers, addr) })
+	return slices.Concat(p.brokers, others)
+}
 
 func (p *Pool) count(clients int) {
 	p.mu.Lock()
