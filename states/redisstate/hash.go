@@ -131,24 +131,49 @@ func notHash(key any, err error) error {
 	return err
 }
 
-// checkHashes queues a look at each hash that a write uses. Redis would run the rest of a transaction whose HSET
-// meets another type.
-func checkHashes(ctx context.Context, pipe redis.Pipeliner, guards []states.Guard, puts []states.Put) (checks map[string]*redis.IntCmd) {
-	check := func(key states.Key) {
-		if hash, ok := hashOf(key.Space); ok && checks[hash] == nil {
-			if checks == nil {
-				checks = map[string]*redis.IntCmd{}
-			}
-			checks[hash] = pipe.HLen(ctx, hash)
+// A hashCheck is a look at a hash that a write uses.
+type hashCheck struct {
+	// length fails for another type. Redis would run the rest of a transaction whose HSET meets one.
+	length *redis.IntCmd
+	// ttl is nil unless the write sets a field. HSET keeps the hash's own TTL, where SET clears a string's.
+	ttl *redis.DurationCmd
+}
+
+// checkHashes queues the checks, and gives them by hash.
+func checkHashes(ctx context.Context, pipe redis.Pipeliner, guards []states.Guard, puts []states.Put) (checks map[string]*hashCheck) {
+	check := func(key states.Key, sets bool) {
+		hash, ok := hashOf(key.Space)
+		if !ok {
+			return
+		}
+		if checks == nil {
+			checks = map[string]*hashCheck{}
+		}
+		if checks[hash] == nil {
+			checks[hash] = &hashCheck{length: pipe.HLen(ctx, hash)}
+		}
+		if sets && checks[hash].ttl == nil {
+			checks[hash].ttl = pipe.PTTL(ctx, hash)
 		}
 	}
 	for _, guard := range guards {
-		check(guard.Key)
+		check(guard.Key, false)
 	}
 	for _, put := range puts {
-		check(put.Key)
+		check(put.Key, put.Value != nil)
 	}
 	return checks
+}
+
+// refusal says why the hash cannot take the write, once the check has been answered.
+func (c *hashCheck) refusal(hash string) error {
+	switch err := c.length.Err(); {
+	case redis.HasErrorPrefix(err, "WRONGTYPE"):
+		return notHash(hash, err)
+	case c.ttl != nil && c.ttl.Val() > 0:
+		return fmt.Errorf("the hash %.200q is set to expire, which would lose all its values at once: PERSIST it, and use WithTTL if they should expire", hash)
+	}
+	return nil
 }
 
 // hashCommands gives for each hash one HSET, one HDEL, and an HPEXPIRE for each TTL. HSET clears a field's TTL.

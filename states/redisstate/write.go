@@ -64,12 +64,12 @@ func (s store) watch(ctx context.Context, tx *redis.Tx, l layout, guards []state
 	}
 	hashes := checkHashes(ctx, pipe, guards, puts)
 	err = s.ask(ctx, pipe)
-	if redis.HasErrorPrefix(err, "WRONGTYPE") {
-		for hash, check := range hashes {
-			if check.Err() != nil {
-				return notHash(hash, check.Err())
-			}
+	for hash, check := range hashes {
+		if refusal := check.refusal(hash); refusal != nil && !errors.Is(err, errReplica) {
+			return refusal
 		}
+	}
+	if redis.HasErrorPrefix(err, "WRONGTYPE") {
 		keys := make([]any, len(guards))
 		for i, guard := range guards {
 			keys[i] = new(l.key(guard.Key))
