@@ -46,6 +46,10 @@ func TestAClusterIsRecognisedFromOneNode(t *testing.T) {
 	w := newWorld(t, addrs[1], redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs}))
 	aloneStory(w.withKafka(testenv.KafkaAddr(t)))
 	contains(t, w.ok("status", "--redis", "redis://"+addrs[0]+"?addr="+addrs[1]), "in 16 shards")
+	must(t, w.rdb.(*redis.ClusterClient).ForEachMaster(t.Context(), func(ctx context.Context, node *redis.Client) error {
+		return node.Do(ctx, "acl", "setuser", "default", "-info").Err()
+	}))
+	w.fails(1, "add ?addr=HOST:PORT to --redis", "state", "scan", "counts")
 }
 
 func TestSentinel(t *testing.T) {
@@ -55,11 +59,14 @@ func TestSentinel(t *testing.T) {
 		redis.NewFailoverClient(&redis.FailoverOptions{MasterName: s.MasterName, SentinelAddrs: s.Addrs()})).counted("a")
 	w.ok("state", "set", "counts", "b", "2", "--yes")
 	same(t, "the counts", "a=1 b=2", w.counts())
+	w.fails(1, "add ?master_name=NAME to --redis", "state", "scan", "counts", "--redis", s.Addrs()[0])
+	w.fails(1, "the master_name in --redis", "state", "scan", "counts", "--redis", "redis://"+s.Addrs()[0]+"?master_name=other")
 }
 
 func TestAWrongPasswordIsNamedAndNotShown(t *testing.T) {
 	w := realWorld(t).counted("a")
 	got := w.fails(1, "WRONGPASS", "status", "--redis", strings.Replace(w.env["TRIDENT_REDIS"], "p%40ss", "hunter2", 1))
+	contains(t, got.err, "the password in --redis")
 	plan := w.fails(1, "nothing was changed", "reset", "wordcount")
 	if text := got.err + plan.err; strings.Contains(text, "hunter2") || strings.Contains(text, "ss@") {
 		t.Errorf("a password is in %q", text)

@@ -78,7 +78,9 @@ func run(ctx context.Context, args []string, con console) int {
 	return 1
 }
 
-func (c console) warn(err error) { fmt.Fprintln(c.err, "trident:", harmless(err.Error())) }
+func (c console) warn(err error) {
+	fmt.Fprintln(c.err, "trident:", harmless(inFlags.Replace(err.Error())))
+}
 
 func dispatch(ctx context.Context, args []string, con console) error {
 	if len(args) > 1 && args[0] == "help" {

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
@@ -26,6 +27,29 @@ func certify(t *testing.T) (server, client *tls.Config, ca string) {
 	client.RootCAs.AddCert(https.Certificate())
 	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: https.Certificate().Raw}), 0o600))
 	return &tls.Config{Certificates: https.TLS.Certificates}, client, ca
+}
+
+func TestDatabasesOfOneServerAreToldApart(t *testing.T) {
+	addr := miniredis.RunT(t).Addr()
+	w := newWorld(t, "redis://"+addr+"?db=1 redis://"+addr+"?db=2", redis.NewClient(&redis.Options{Addr: addr, DB: 2})).counted("a")
+	same(t, "the counts", "a=1", w.counts())
+	w.env["TRIDENT_REDIS"] = "redis://" + addr + "/2 redis://" + addr + "?db=2"
+	contains(t, w.fails(1, "nothing was changed", "reset", "wordcount").err, "from Redis at "+addr+"/2: ")
+}
+
+// Each of these is a sound URL of another server, with the password in its path, query or fragment.
+func TestAPasswordThatLacksItsEscapesIsNotShown(t *testing.T) {
+	w := fakeWorld(t)
+	addr := w.env["TRIDENT_REDIS"]
+	for _, mark := range []string{"/", "?", "#"} {
+		if got := w.fails(2, "%-escapes", "status", "--redis", "redis://"+addr+mark+"hunter2@"+addr); strings.Contains(got.err, "hunter2") {
+			t.Errorf("the password is in %q", got.err)
+		}
+	}
+	for _, sound := range []string{"redis://u:p@ss@host/2", "redis://u:p@host/2?master_name=m&password=p@ss", "unix:///run/redis@6.sock"} {
+		_, err := redisURL(sound)
+		must(t, err)
+	}
 }
 
 func TestTLSAndSASL(t *testing.T) {
