@@ -14,11 +14,7 @@ func (s store) getForeign(ctx context.Context, names []string) (map[string]strin
 		return texts, s.onPrimary(ctx, 0, func(client *redis.Client, _ layout) error { return getTogether(ctx, client, names, texts) })
 	}
 	// An MGET cannot span a cluster's slots. The client sends one pipeline to each node, and follows redirects.
-	err := getEach(ctx, s.cluster.Pipeline(), names, texts)
-	if err != nil && transient(err) && ctx.Err() == nil {
-		s.cluster.ReloadState(ctx) // A dead primary sends no redirect.
-	}
-	return texts, s.explain(ctx, nil, err)
+	return texts, s.explainForeign(ctx, nil, getEach(ctx, s.cluster.Pipeline(), names, texts))
 }
 
 func getTogether(ctx context.Context, client *redis.Client, names []string, texts map[string]string) error {

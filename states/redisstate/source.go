@@ -146,7 +146,7 @@ func (s store) onConnection(ctx context.Context, node *redis.Client, scan func(r
 // explainForeign is explain for a call that did not go through onPrimary.
 func (s store) explainForeign(ctx context.Context, node *redis.Client, err error) error {
 	if err != nil && s.cluster != nil && transient(err) && ctx.Err() == nil {
-		s.cluster.ReloadState(ctx)
+		s.cluster.ReloadState(ctx) // A dead primary sends no redirect.
 	}
 	return s.explain(ctx, node, err)
 }
