@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,16 +17,37 @@ import (
 	"github.com/gotrident/go-trident/trident"
 )
 
-// histories has, by the name of a fixture, how its job ran for each committed part. It was stopped as it ran last.
-var histories = map[string][committedParts]design{
-	"alone":      {{transactional: true, sketches: true}, {transactional: true, sketches: true}},
-	"publishing": {{publishes: true}, {publishes: true}},
-	"group":      {{publishes: true}, {publishes: true, inGroup: true}},
-	"returned":   {{inGroup: true}, {}},
+// A history is how a job ran for each committed part. It was stopped as it ran last, in the middle of a batch. If it has a
+// move, it was then started so, and stopped in the middle of that.
+type history struct {
+	parts [committedParts]design
+	move  *design
 }
 
-func designOf(path string) design {
-	return histories[strings.TrimSuffix(filepath.Base(path), ".txt")][committedParts-1]
+func throughout(d design) history { return history{parts: [committedParts]design{d, d}} }
+
+// histories are by the name of their fixture.
+var histories = map[string]history{
+	"alone":      throughout(design{transactional: true, sketches: true}),
+	"publishing": throughout(design{publishes: true}),
+	"group":      {parts: [committedParts]design{{publishes: true}, {publishes: true, inGroup: true}}},
+	"returned":   {parts: [committedParts]design{{inGroup: true}, {}}},
+	"cluster":    throughout(design{on: redisCluster}),
+	"memcached":  throughout(design{on: memcachedPair}),
+	"joining":    {move: &design{inGroup: true}},
+	"leaving":    {[committedParts]design{{publishes: true}, {publishes: true, inGroup: true}}, &design{publishes: true}},
+}
+
+func historyOf(path string) history {
+	return histories[strings.TrimSuffix(filepath.Base(path), ".txt")]
+}
+
+// last is the design that the job was last started with.
+func (h history) last() design {
+	if h.move != nil {
+		return *h.move
+	}
+	return h.parts[committedParts-1]
 }
 
 func fixtures(t *testing.T) []string {
@@ -36,21 +58,35 @@ func fixtures(t *testing.T) []string {
 	return paths
 }
 
+// laneRecord finds the hash tag, the sort and the rest of a record's key.
+var laneRecord = regexp.MustCompile(`^_trident:(\{\w+\}:)?(head|mark|undo):(.*)`)
+
 // halfWritten lists the states for which a lane's undo list is ahead of its mark.
 func (f fixture) halfWritten(among []string) (states []string) {
-	values := map[string]string{}
-	for _, line := range f.lines("string") {
-		values[line[1]+line[2]] = line[3]
+	type place struct{ store, shard, sort, name string }
+	values := map[place]string{}
+	for _, line := range append(f.lines("string"), f.lines("item")...) {
+		key := laneRecord.FindStringSubmatch(line[2])
+		if key == nil {
+			continue
+		}
+		at := place{line[1], key[1], key[2], key[3]}
+		if line[0] == "item" {
+			at.store, at.shard = "", line[1]
+		}
+		if at.sort == "mark" {
+			at.shard = "" // A store has one.
+		}
+		values[at] = line[3]
 	}
-	for key, value := range values {
+	for at, value := range values {
 		var head struct{ Undo struct{ TxID int64 } }
 		var mark struct{ TxID int64 }
-		db, lane, isHead := strings.Cut(key, "_trident:head:")
-		if !isHead || json.Unmarshal([]byte(value), &head) != nil || json.Unmarshal([]byte(values[db+"_trident:mark:"+lane]), &mark) != nil {
+		if at.sort != "head" || json.Unmarshal([]byte(value), &head) != nil || json.Unmarshal([]byte(values[place{at.store, "", "mark", at.name}]), &mark) != nil {
 			continue
 		}
 		for _, state := range among {
-			if head.Undo.TxID > mark.TxID && strings.Contains(values[db+"_trident:undo:"+lane+":0"], string(rune(len(state)))+state) {
+			if head.Undo.TxID > mark.TxID && strings.Contains(values[place{at.store, at.shard, "undo", at.name + ":0"}], string(rune(len(state)))+state) {
 				states = append(states, state)
 			}
 		}
@@ -59,39 +95,59 @@ func (f fixture) halfWritten(among []string) (states []string) {
 	return slices.Compact(states)
 }
 
-func TestEveryFixtureHasABatchHalfCommitted(t *testing.T) {
+func TestEveryFixtureIsHalfWay(t *testing.T) {
 	for _, path := range fixtures(t) {
-		want := []string{"counts", "letters", "minutes", "minutes.index", "seen", "seen.index", "sessions", "sessions.index", "total", "{hash}hash"}
-		if designOf(path).transactional {
+		h, f := historyOf(path), load(t, path)
+		want := []string{"counts", "letters", "minutes", "minutes.index", "seen", "seen.index", "sessions", "sessions.index", "total", "hashed"}
+		if h.last().on == oneRedis {
+			want[len(want)-1] = "{hash}hash"
+		}
+		if h.last().transactional {
 			want = append(want, "paid")
 		}
 		slices.Sort(want)
-		if diff := cmp.Diff(want, load(t, path).halfWritten(want)); diff != "" {
+		got := f.halfWritten(want)
+		if h.move != nil {
+			if text := f.String(); !strings.Contains(text, `"moving":true`) || !strings.Contains(text, `"closed":true,"txid"`) {
+				t.Errorf("%s has no move under way that has closed a log", path)
+			}
+			if h.move.inGroup {
+				want = nil // The move has undone the batch, and seeded the group's lanes.
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("the states that %s has half written (-want +got):\n%s", path, diff)
 		}
 	}
 }
 
-func TestAJobGoesOnFromEveryFixture(t *testing.T) { goOnFromEach(t, fakeWorld) }
+func TestAJobGoesOnFromEveryFixture(t *testing.T) { goOnFromEach(t, fakeWorld, oneRedis, redisCluster) }
 
-func goOnFromEach(t *testing.T, open func(*testing.T) *world) {
+func goOnFromEach(t *testing.T, open func(*testing.T, servers) *world, has ...servers) {
 	t.Parallel()
 	for _, path := range fixtures(t) {
-		d := designOf(path)
+		h := historyOf(path)
+		d := h.last()
+		if !slices.Contains(has, d.on) {
+			continue
+		}
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
-			w := open(t)
+			w := open(t, d.on)
 			w.restore(load(t, path))
-			layout := func() string { return w.dbs[home].Get(t.Context(), "_trident:layout:shop").Val() }
-			before := layout()
-			if w.goOn(d); layout() != before {
-				t.Errorf("the job has moved, so its copies could not be upgraded one by one:\nfrom %s\nto   %s", before, layout())
+			before := w.layout()
+			w.goOn(d)
+			switch after := w.layout(); {
+			case strings.Contains(after, `"moving"`):
+				t.Errorf("the move has not ended: %s", after)
+			case h.move == nil && after != before:
+				t.Errorf("the job has moved, so its copies could not be upgraded one by one:\nfrom %s\nto   %s", before, after)
 			}
 		})
 		if d.inGroup {
 			t.Run(path+" alone", func(t *testing.T) {
 				t.Parallel()
-				w := open(t)
+				w := open(t, d.on)
 				w.restore(load(t, path))
 				w.goOn(design{publishes: d.publishes})
 			})
@@ -128,7 +184,7 @@ func (w *world) goOn(d design) {
 
 func TestANewerFormatIsRefusedByName(t *testing.T) { refuseNewer(t, fakeWorld) }
 
-func refuseNewer(t *testing.T, open func(*testing.T) *world) {
+func refuseNewer(t *testing.T, open func(*testing.T, servers) *world) {
 	t.Parallel()
 	// A newer record may differ in all else.
 	const newer, ofRecord = `{"format":2,"job":[],"id":[],"txid":"x"}`, " has the stored format 2"
@@ -147,7 +203,7 @@ func refuseNewer(t *testing.T, open func(*testing.T) *world) {
 	} {
 		t.Run(c.fixture+" "+c.where, func(t *testing.T) {
 			t.Parallel()
-			w, path := open(t), "testdata/1/"+c.fixture+".txt"
+			w, path := open(t, oneRedis), "testdata/1/"+c.fixture+".txt"
 			f := load(t, path)
 			for _, line := range f {
 				value, holds := map[string]int{"string": 3, "record": 5}[line[0]]
@@ -159,7 +215,7 @@ func refuseNewer(t *testing.T, open func(*testing.T) *world) {
 			before := w.dumpRedis()
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			err := w.run(ctx, designOf(path))
+			err := w.run(ctx, historyOf(path).last())
 			if !errors.Is(err, trident.ErrIncompatible) || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "upgrade") {
 				t.Errorf("got the error %v, want an ErrIncompatible that says %s and asks for an upgrade", err, c.want)
 			}
@@ -172,7 +228,7 @@ func refuseNewer(t *testing.T, open func(*testing.T) *world) {
 }
 
 func TestAReaderRefusesANewerFormat(t *testing.T) {
-	w := fakeWorld(t)
+	w := fakeWorld(t, oneRedis)
 	w.restore(load(t, "testdata/1/alone.txt").replaced(`{"format":1`, `{"format":2`))
 	_, err := w.read(t.Context())
 	if !errors.Is(err, trident.ErrIncompatible) || !strings.Contains(err.Error(), "has the stored format 2") {

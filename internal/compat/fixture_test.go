@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -8,8 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/bradfitz/gomemcache/memcache"
+	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -17,6 +22,7 @@ import (
 //
 //	string DB KEY VALUE
 //	field DB KEY FIELD VALUE
+//	item SERVER KEY VALUE FLAGS                  in Memcached
 //	topic NAME ID END...                         with the end offset of each partition
 //	record TOPIC PARTITION OFFSET KEY VALUE [HEADER VALUE]...
 //
@@ -74,22 +80,40 @@ func (f fixture) lines(kind string) fixture {
 }
 
 func (w *world) dumpRedis() (f fixture) {
-	ctx := w.t.Context()
+	var mu sync.Mutex
 	for db, client := range w.dbs {
-		keys, err := client.Keys(ctx, "*").Result()
-		must(w.t, err)
-		for _, key := range keys {
-			if client.Type(ctx, key).Val() != "hash" {
-				f = append(f, []string{"string", strconv.Itoa(db), key, client.Get(ctx, key).Val()})
-				continue
+		dump := func(ctx context.Context, node *redis.Client) error {
+			mu.Lock()
+			defer mu.Unlock()
+			keys, err := node.Keys(ctx, "*").Result()
+			for _, key := range keys {
+				if node.Type(ctx, key).Val() != "hash" {
+					f = append(f, []string{"string", strconv.Itoa(db), key, node.Get(ctx, key).Val()})
+					continue
+				}
+				for field, value := range node.HGetAll(ctx, key).Val() {
+					f = append(f, []string{"field", strconv.Itoa(db), key, field, value})
+				}
 			}
-			for field, value := range client.HGetAll(ctx, key).Val() {
-				f = append(f, []string{"field", strconv.Itoa(db), key, field, value})
-			}
+			return err
+		}
+		switch client := client.(type) {
+		case *redis.Client:
+			must(w.t, dump(w.t.Context(), client))
+		case *redis.ClusterClient:
+			must(w.t, client.ForEachMaster(w.t.Context(), dump))
 		}
 	}
 	slices.SortFunc(f, slices.Compare)
 	return f
+}
+
+// onMemcached lends f a plain client of one server.
+func (w *world) onMemcached(server int, f func(*memcache.Client) error) {
+	client := memcache.New(w.memcached.Addrs[server])
+	defer client.Close()
+	client.Timeout = time.Minute
+	must(w.t, f(client))
 }
 
 func topicID(id [16]byte) string { return base64.RawURLEncoding.EncodeToString(id[:]) }
@@ -153,5 +177,9 @@ func (w *world) restore(f fixture) {
 	}
 	for _, line := range f.lines("field") {
 		must(w.t, w.dbs[w.number(line[1])].HSet(w.t.Context(), line[2], line[3], line[4]).Err())
+	}
+	for _, line := range f.lines("item") {
+		item := &memcache.Item{Key: line[2], Value: []byte(line[3]), Flags: uint32(w.number(line[4]))}
+		w.onMemcached(w.number(line[1]), func(client *memcache.Client) error { return client.Set(item) })
 	}
 }

@@ -3,6 +3,7 @@ package compat
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/gotrident/go-trident/groups/kafkagroup"
@@ -14,7 +15,6 @@ import (
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/kafkastate"
-	"github.com/gotrident/go-trident/states/redisstate"
 	"github.com/gotrident/go-trident/trident"
 	"github.com/gotrident/go-trident/trident/deadletter"
 )
@@ -24,6 +24,7 @@ type design struct {
 	transactional, publishes, inGroup bool
 	// sketches adds the values whose form is another library's. A group would have lanes for each.
 	sketches bool
+	on       servers
 }
 
 const (
@@ -51,19 +52,23 @@ type closedWindow struct {
 	Count       int64  `json:"count"`
 }
 
-// state describes one by its name. All but "beside" lie apart from the log, so that a commit takes more than one step.
+// Memcached takes the keys of these states only escaped, and only as a digest.
+var spacedName, longName = "with space", strings.Repeat("long", 64)
+
+// state describes one by its name. In one Redis all but "beside" lie apart from the log, so that a commit takes more than
+// one step. Elsewhere the shards see to that.
 func (w *world) state(name string) states.Map {
-	switch name {
-	case "beside":
-		return redisstate.Opaque(w.dbs[home], name)
-	case "paid":
-		return redisstate.Transactional(w.dbs[far], name)
-	case "largest":
-		return redisstate.NonTransactional(w.dbs[far], name)
-	case "hashed":
-		return redisstate.Opaque(w.dbs[far], name, states.WithHash("hash"))
+	switch {
+	case name == "beside":
+		return states.NewMap(w.home, states.Opaque, name)
+	case name == "paid":
+		return states.NewMap(w.far, states.Transactional, name)
+	case name == "largest":
+		return states.NewMap(w.far, states.NonTransactional, name)
+	case name == "hashed" && w.on == oneRedis:
+		return states.NewMap(w.far, states.Opaque, name, states.WithHash("hash"))
 	}
-	return redisstate.Opaque(w.dbs[far], name)
+	return states.NewMap(w.far, states.Opaque, name)
 }
 
 func (w *world) topology(d design) *trident.Topology {
@@ -71,7 +76,11 @@ func (w *world) topology(d design) *trident.Topology {
 	if d.transactional {
 		spout = kafkaspout.Transactional[string]
 	}
-	deadletter.Keep(top.DeadLetters(1), w.state("letters"))
+	if letters := top.DeadLetters(1); d.on == memcachedPair { // It cannot keep them.
+		letters.PersistAggregate(w.state("letters"), ops.Count(count))
+	} else {
+		deadletter.Keep(letters, w.state("letters"))
+	}
 	events := top.NewStream("events", spout(kafkaspout.Config{Brokers: w.brokers, Topics: []string{w.topic("in")}}, raw)).
 		Each(ops.JSON[decoded](raw)).EventTime(at, lateness, trident.IdleAfter(time.Hour)).RejectLate()
 	users := events.GroupBy(user)
@@ -92,6 +101,10 @@ func (w *world) topology(d design) *trident.Topology {
 	if d.transactional {
 		users.PersistAggregate(w.state("paid"), ops.Sum(cents, "sum"))
 	}
+	if d.on == memcachedPair {
+		users.PersistAggregate(w.state(spacedName), ops.Count(count))
+		users.PersistAggregate(w.state(longName), ops.Count(count))
+	}
 	if d.sketches {
 		events.PersistAggregate(w.state("beside"), ops.Count(count))
 		events.PersistAggregate(w.state("prices"), decimal.Sum("price", "sum"))
@@ -109,7 +122,7 @@ func (w *world) run(ctx context.Context, d design, options ...trident.Option) er
 		group.Name = w.name
 	}
 	return w.topology(d).Run(ctx, append(options,
-		trident.WithGroup(kafkagroup.New(group)), trident.WithLogStore(redisstate.Store(w.dbs[home])),
+		trident.WithGroup(kafkagroup.New(group)), trident.WithLogStore(w.home),
 		trident.WithParallelism(2), trident.WithRetries(0), trident.WithStopTimeout(0),
 		trident.WithLogger(slog.New(slog.NewTextHandler(w.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))))...)
 }

@@ -3,39 +3,44 @@
 package compat
 
 import (
-	"context"
-	"errors"
+	"bufio"
 	"flag"
 	"fmt"
+	"io"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/bradfitz/gomemcache/memcache"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/gotrident/go-trident/internal/kafkatest"
 )
 
-var recordInto = flag.String("record", "", "write new fixtures into this directory under testdata, which must not exist")
+var recordInto = flag.String("record", "", "write the fixtures that this directory under testdata lacks")
 
 func TestRecord(t *testing.T) {
 	if *recordInto == "" {
 		t.Skip("-record is not given")
 	}
 	dir := filepath.Join("testdata", *recordInto)
-	must(t, os.Mkdir(dir, 0o755))
-	for name, history := range histories {
+	must(t, os.MkdirAll(dir, 0o755))
+	for name, h := range histories {
+		path := filepath.Join(dir, name+".txt")
+		if _, err := os.Stat(path); err == nil {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := realWorld(t).record(history)
-			must(t, os.WriteFile(filepath.Join(dir, name+".txt"), []byte(f.String()), 0o644))
+			f := realWorld(t, h.last().on).record(h)
+			must(t, os.WriteFile(path, []byte(f.String()), 0o644))
 		})
 	}
 }
@@ -43,46 +48,63 @@ func TestRecord(t *testing.T) {
 // quiet is how long a job is given to do all that it can.
 const quiet = 5 * time.Second
 
-func (w *world) record(history [committedParts]design) fixture {
+func (w *world) record(h history) fixture {
 	w.createTopic(w.topic("in"), partitions)
 	w.createTopic(w.topic("out"), 1)
-	cut, stop := new(cutter), func() {}
-	w.dbs[far].AddHook(cut)
-	for part, d := range history {
+	cuts, stop := w.newCutter(), func() {}
+	for part, d := range h.parts {
 		stop()
 		w.send(part)
 		stop = w.start(d)
 		w.await(d, part+1)
 		time.Sleep(quiet)
 	}
-	cut.armed.Store(true)
+	if w.on == oneRedis {
+		cuts.Store(&cut{texts: []string{"_trident:head:"}, lands: true})
+	} else {
+		cuts.Store(&cut{texts: []string{":log:shop:"}})
+	}
 	w.send(committedParts)
 	time.Sleep(quiet)
-	f := w.dumpRedis()
+	if h.move != nil {
+		stop()
+		if h.move.inGroup {
+			cuts.Store(&cut{texts: []string{"_trident:layout:", `"seed"`}}) // the move's last write
+		} else {
+			cuts.Store(&cut{texts: []string{"_trident:undo:"}, lands: true}) // the first rows that it takes from a topic
+		}
+		stop = w.start(*h.move)
+		time.Sleep(3 * quiet)
+	}
+	f := append(w.dumpRedis(), w.dumpMemcached()...)
 	stop()
 	host, err := os.Hostname()
 	must(w.t, err)
 	return append(f, w.dumpKafka()...).replaced(w.name, recordedName).replaced(`"member":"`+host, `"member":"host`)
 }
 
-// A cutter lets each lane's next write to a store take effect, and keeps the reply from it until the job is stopped.
-type cutter struct{ armed atomic.Bool }
-
-func (*cutter) DialHook(next redis.DialHook) redis.DialHook          { return next }
-func (*cutter) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
-
-func (c *cutter) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		err := next(ctx, cmds)
-		writesValues := func(cmd redis.Cmder) bool {
-			return strings.Contains(cmd.Name(), "set") && strings.Contains(cmd.String(), "_trident:head:")
+func (w *world) dumpMemcached() (f fixture) {
+	for server, addr := range w.memcached.Addrs {
+		conn, err := new(net.Dialer).DialContext(w.t.Context(), "tcp", addr)
+		must(w.t, err)
+		_, err = io.WriteString(conn, "lru_crawler metadump hash\r\n")
+		must(w.t, err)
+		for lines := bufio.NewScanner(conn); lines.Scan() && lines.Text() != "END"; {
+			escaped, _, _ := strings.Cut(strings.TrimPrefix(lines.Text(), "key="), " ")
+			key, err := url.PathUnescape(escaped)
+			must(w.t, err)
+			w.onMemcached(server, func(client *memcache.Client) error {
+				item, err := client.Get(key)
+				if err == nil {
+					f = append(f, []string{"item", strconv.Itoa(server), key, string(item.Value), fmt.Sprint(item.Flags)})
+				}
+				return err
+			})
 		}
-		if err != nil || !c.armed.Load() || !slices.ContainsFunc(cmds, writesValues) {
-			return err
-		}
-		<-ctx.Done()
-		return errors.New("the reply is lost")
+		must(w.t, conn.Close())
 	}
+	slices.SortFunc(f, slices.Compare)
+	return f
 }
 
 func (w *world) dumpKafka() (f fixture) {

@@ -33,7 +33,11 @@ func tally(d design, parts int) (r results, rows []string) {
 	watermark := eventNumber(parts*partSize - partitions).At.Add(-lateness)
 	minutes := map[userWindow]int64{}
 	for part := range parts {
-		r[fmt.Sprintf("letters %q", badRecord(part))] = int64(part + 1)
+		if d.on == memcachedPair {
+			r["letters {}"]++
+		} else {
+			r[fmt.Sprintf("letters %q", badRecord(part))] = int64(part + 1)
+		}
 		for _, e := range eventsOf(part) {
 			r["counts "+e.User]++
 			r["largest "+e.User] = max(r["largest "+e.User], e.Cents)
@@ -43,6 +47,10 @@ func tally(d design, parts int) (r results, rows []string) {
 			minutes[userWindow{e.User, e.At.Truncate(time.Minute).UnixMilli()}]++
 			if d.transactional {
 				r["paid "+e.User] += e.Cents
+			}
+			if d.on == memcachedPair {
+				r[spacedName+" "+e.User]++
+				r[longName+" "+e.User]++
 			}
 			if d.sketches {
 				for _, counter := range []string{"beside {}", "mean count", "spread count", "top " + e.User} {
@@ -69,9 +77,30 @@ func tally(d design, parts int) (r results, rows []string) {
 	return r, rows
 }
 
-func scan[K, V any](ctx context.Context, w *world, state string, each func(K, V)) error {
+// possibleKeys gives every key of a type that the input can make, for a store that cannot list them.
+func possibleKeys[K comparable]() (keys []K) {
+	for n := range allParts * partSize {
+		e := eventNumber(n)
+		minute := e.At.Truncate(time.Minute)
+		for _, candidate := range []any{struct{}{}, e.User, userWindow{e.User, e.At.UnixMilli()}, userWindow{e.User, minute.UnixMilli()}} {
+			if key, fits := candidate.(K); fits && !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+func scan[K comparable, V any](ctx context.Context, w *world, state string, each func(K, V)) error {
 	reader, err := trident.NewReader[K, V](w.state(state))
 	if err != nil {
+		return err
+	}
+	if w.on == memcachedPair {
+		entries, err := reader.GetAll(ctx, possibleKeys[K]()...)
+		for _, entry := range entries {
+			each(entry.Key, entry.Value)
+		}
 		return err
 	}
 	for entry, err := range reader.Scan(ctx) {
@@ -83,24 +112,32 @@ func scan[K, V any](ctx context.Context, w *world, state string, each func(K, V)
 	return nil
 }
 
-func numbers[K any](ctx context.Context, w *world, r results, states ...string) (err error) {
+func numbers[K comparable](ctx context.Context, w *world, r results, states ...string) (err error) {
 	for _, state := range states {
 		err = errors.Join(err, scan(ctx, w, state, func(key K, n int64) { r[state+" "+fmt.Sprint(key)] = n }))
 	}
 	return err
 }
 
-// read gives what has been committed.
-func (w *world) read(ctx context.Context) (results, error) {
-	r := results{}
+func (w *world) readLetters(ctx context.Context, r results) error {
+	if w.on == memcachedPair {
+		return numbers[struct{}](ctx, w, r, "letters")
+	}
 	for letter, err := range deadletter.List(ctx, w.state("letters"), 0) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		r[fmt.Sprintf("letters %q", letter.Record)] = letter.Number
 	}
+	return nil
+}
+
+// read gives what has been committed.
+func (w *world) read(ctx context.Context) (results, error) {
+	r := results{}
 	return r, errors.Join(
-		numbers[string](ctx, w, r, "counts", "largest", "hashed", "paid", "closed"),
+		w.readLetters(ctx, r),
+		numbers[string](ctx, w, r, "counts", "largest", "hashed", "paid", "closed", spacedName, longName),
 		numbers[struct{}](ctx, w, r, "total", "unique", "beside"),
 		numbers[userWindow](ctx, w, r, "minutes", "sessions"),
 		scan(ctx, w, "prices", func(_ struct{}, sum decimal.Decimal) {
