@@ -53,6 +53,7 @@ vet:
 	go vet -tags $(TAGS) ./...
 
 check-install:
+	go test -C scripts/tools -count=1 ./guard
 	scripts/check-install
 
 cross-build:
@@ -64,7 +65,7 @@ cross-check:
 	scripts/cross-build windows/arm64
 
 check-api:
-	go test -C scripts/tools ./...
+	go test -C scripts/tools ./api
 	go run -C scripts/tools ./api check ../.. ../api.zip
 
 api:
