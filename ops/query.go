@@ -61,7 +61,8 @@ func get[V any](name string, out tuple.Field[V], key ...tuple.Ref) Query {
 }
 
 // Entries gives, for each row, a row for each of a state's entries, in no order: the fields of its key, given in the
-// state's order, and its value as the field out. It holds the whole state in memory at once.
+// state's order, and its value as the field out. It holds the whole state in memory at once, and
+// fails for a state of the topology that has more than 1,000,000 keys.
 func Entries[V any](out tuple.Field[V], key ...tuple.Ref) Query {
 	keys, err := nullable(key)
 	value := out.Spec()
