@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"reflect"
@@ -160,6 +161,9 @@ func (d *jsonDecoder) open(call *Call) {
 
 func (d *jsonDecoder) decode(doc []byte, row int) error {
 	if err := d.scanner.Scan(doc); err != nil {
+		if len(bytes.TrimSpace(doc)) == 0 {
+			err = fmt.Errorf("%w: to pass over blank lines, put an ops.Filter before ops.JSON", err)
+		}
 		return fmt.Errorf("field %q: %w", d.input, err)
 	}
 	for _, out := range d.read {

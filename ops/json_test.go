@@ -333,7 +333,7 @@ func TestJSONDocuments(t *testing.T) {
 		{doc: nested(10_001), err: "nests more than 10000 deep at byte 10004"},
 		{doc: strings.Repeat(`{"a":`, 1<<20), err: "nests more than 10000 deep"},
 		{doc: ``, err: `field "value": it is empty`},
-		{doc: " \n", err: "it is empty"},
+		{doc: " \n", err: "it is empty, where a JSON object should be: to pass over blank lines, put an ops.Filter"},
 		{doc: `null`, err: "object should start at byte 0, not `null`"},
 		{doc: ` [{"n": 1}]`, err: "object should start at byte 1"},
 		{doc: `{"n": 1}{"n": 2}`, err: "more follows the JSON object at byte 8"},

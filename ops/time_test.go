@@ -26,6 +26,7 @@ type times struct {
 func TestTimes(t *testing.T) {
 	keys := map[time.Duration]string{0: "any", time.Second: "sec", time.Millisecond: "milli", time.Microsecond: "micro", time.Nanosecond: "nano"}
 	const ambiguous, outside, neither = "is no date from 1973 to 2286", "outside the years", "neither an RFC 3339 time nor a number"
+	const zoneless = "has no time zone"
 	decode := ops.JSON[times](tuple.Field[string]("value"))
 	for _, test := range []struct {
 		unit       time.Duration
@@ -54,7 +55,12 @@ func TestTimes(t *testing.T) {
 		{time.Microsecond, "1700000000123456", "2023-11-14T22:13:20.123456Z"},
 		{time.Nanosecond, "1700000000123456789", "2023-11-14T22:13:20.123456789Z"},
 		{0, "", neither}, {0, "true", neither}, {0, "2024-02-29", neither}, {0, "2023-02-29T00:00:00Z", neither},
-		{0, "2024-02-29T00:00:00", neither}, {0, "+1700000000", neither},
+		{0, "+1700000000", neither}, {0, "2024-02-29 00:00:00 +0100", neither}, {0, "2024-02-29T00:00:00+1", neither},
+		{0, "2024-02-29T00:00:00", zoneless}, {0, "2024-02-29 00:00:00.5", zoneless},
+		{0, "2024-02-29 23:59:59.5Z", "2024-02-29T23:59:59.5Z"},
+		{0, "2024-02-29 23:59:59-05:30", "2024-02-29T23:59:59-05:30"},
+		{0, "2024-02-29T23:59:59.123+0530", "2024-02-29T23:59:59.123+05:30"},
+		{0, "2024-02-29 23:59:59-08", "2024-02-29T23:59:59-08:00"},
 	} {
 		check := func(w *worker, in string, at int, advice string) {
 			t.Helper()
@@ -68,7 +74,7 @@ func TestTimes(t *testing.T) {
 		check(newWorker(t, ops.ParseTime("text", "at", test.unit)), test.text, 0, "give ParseTime a unit")
 		key := keys[test.unit]
 		check(newWorker(t, decode), fmt.Sprintf(`{%q:%q}`, key, test.text), decode.Out.Index(key), `unit:"ms"`)
-		if test.want != neither && !strings.Contains(test.text, "T") {
+		if test.want != neither && !strings.Contains(test.text, ":") {
 			check(newWorker(t, decode), fmt.Sprintf(`{%q:%s}`, key, test.text), decode.Out.Index(key), `unit:"ms"`)
 		}
 	}
