@@ -11,16 +11,14 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 	_ "time/tzdata"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/examples/internal/redisflag"
 	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 	"github.com/gotrident/go-trident/states"
@@ -70,7 +68,7 @@ func run(ctx context.Context, out io.Writer, f flags) error {
 	if f.kafka == "" && !f.list {
 		return runSample(ctx, out, f.meter)
 	}
-	rdb, err := newRedis(f.redis)
+	rdb, err := redisflag.NewClient(f.redis)
 	if err != nil {
 		return err
 	}
@@ -100,18 +98,4 @@ func printLetters(ctx context.Context, out io.Writer, store states.Store, after 
 		after = letter.Number
 	}
 	return after, nil
-}
-
-func newRedis(addr string) (*redis.Client, error) {
-	if !strings.Contains(addr, "://") {
-		addr = "redis://" + addr
-	}
-	options, err := redis.ParseURL(addr)
-	if malformed, ok := errors.AsType[*url.Error](err); ok {
-		err = malformed.Err // The URL may hold a password.
-	}
-	if err != nil {
-		return nil, fmt.Errorf("-redis: %w", err)
-	}
-	return redis.NewClient(options), nil
 }

@@ -6,18 +6,15 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
-	"github.com/redis/go-redis/v9"
-
+	"github.com/gotrident/go-trident/examples/internal/redisflag"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 	"github.com/gotrident/go-trident/states/kafkastate"
 	"github.com/gotrident/go-trident/states/redisstate"
@@ -59,7 +56,7 @@ func run(ctx context.Context, out io.Writer, f flags) error {
 	if f.kafka == "" {
 		return printAlerts(ctx, out, f.rule, sample...)
 	}
-	rdb, err := newRedis(f.redis)
+	rdb, err := redisflag.NewClient(f.redis)
 	if err != nil {
 		return err
 	}
@@ -71,18 +68,4 @@ func run(ctx context.Context, out io.Writer, f flags) error {
 	top := trident.NewTopology("velocity")
 	f.watch(top, payments, redisstate.Store(rdb)).Publish(kafkastate.JSON[Alert](kafka, f.alerts, kafkastate.Key(card)))
 	return top.Run(ctx, trident.WithBatchSize(f.batch))
-}
-
-func newRedis(addr string) (*redis.Client, error) {
-	if !strings.Contains(addr, "://") {
-		addr = "redis://" + addr
-	}
-	options, err := redis.ParseURL(addr)
-	if malformed, ok := errors.AsType[*url.Error](err); ok {
-		err = malformed.Err // The URL may hold a password.
-	}
-	if err != nil {
-		return nil, fmt.Errorf("-redis: %w", err)
-	}
-	return redis.NewClient(options), nil
 }

@@ -7,10 +7,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"net/url"
 	"os"
 	"os/signal"
 	"strings"
@@ -19,6 +17,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/examples/internal/redisflag"
 	"github.com/gotrident/go-trident/groups/kafkagroup"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
@@ -60,7 +59,7 @@ func main() {
 }
 
 func run(ctx context.Context, f flags) error {
-	rdb, err := newRedis(f.redis)
+	rdb, err := redisflag.NewClient(f.redis)
 	if err != nil {
 		return err
 	}
@@ -102,18 +101,4 @@ func pair(kind string, kafka kafkaspout.Config, rdb *redis.Client) (spouts.Spout
 		return kafkaspout.NonTransactional(kafka, sentence), redisstate.NonTransactional(rdb, "counts"), nil
 	}
 	return nil, states.Map{}, fmt.Errorf("-state is %q: give opaque, transactional or non-transactional", kind)
-}
-
-func newRedis(addr string) (*redis.Client, error) {
-	if !strings.Contains(addr, "://") {
-		addr = "redis://" + addr
-	}
-	options, err := redis.ParseURL(addr)
-	if malformed, ok := errors.AsType[*url.Error](err); ok {
-		err = malformed.Err // The URL may hold a password.
-	}
-	if err != nil {
-		return nil, fmt.Errorf("-redis: %w", err)
-	}
-	return redis.NewClient(options), nil
 }
