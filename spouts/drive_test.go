@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/tuple"
 )
@@ -124,9 +124,7 @@ func mustRead(t *testing.T, spout spouts.Spout, from, until spouts.Positions) *d
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%.2000s", what, diff)
-	}
+	expect.Equal(t, what, want, got, cmpopts.EquateEmpty())
 }
 
 func failsWith(t *testing.T, err error, parts ...string) {

@@ -9,16 +9,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -200,18 +201,11 @@ func (l *transcript) String() string {
 	return l.text.String()
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func equal[T any](t testing.TB, what string, want, got T, options ...cmp.Option) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, append(options, cmpopts.EquateEmpty())...); diff != "" {
-		t.Errorf("%s (-want +got):\n%.3000s", what, diff)
-	}
+	expect.Equal(t, what, want, got, append(options, cmpopts.EquateEmpty())...)
 }
 
 func contains(t testing.TB, text string, parts ...string) {

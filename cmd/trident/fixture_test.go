@@ -16,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/kafkatest"
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/ops"
@@ -180,12 +181,7 @@ func (w *world) start(top *trident.Topology, options ...trident.Option) running 
 	return r
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gotrident/go-trident/groups"
 	"github.com/gotrident/go-trident/groups/kafkagroup"
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/grouptest"
 	"github.com/gotrident/go-trident/internal/kafkatest"
 	"github.com/gotrident/go-trident/internal/testenv"
@@ -72,12 +73,7 @@ func kafkaName(topic groups.Topic) string {
 	return strings.TrimSuffix(strings.TrimPrefix(topic.Receive(0, false).Info().Name, "kafka("), ")")
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func wantError(t *testing.T, err, mark error, texts ...string) {
 	t.Helper()

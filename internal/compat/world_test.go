@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/kafkatest"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/memcachedstate"
@@ -112,9 +113,4 @@ func (w *world) createTopic(name string, partitions int) {
 
 func (w *world) send(part int) { w.Send(recordsOf(part, w.topic("in"))...) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

@@ -9,17 +9,13 @@ import (
 	"testing"
 
 	"github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // A Sender drives a session as a lane does. Its log is one key.
 type Sender struct {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 )
@@ -260,12 +261,7 @@ func wantCounts(t *testing.T, m states.Map, want string) {
 	same(t, "the counts of "+m.Settings().Name, want, got)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()

@@ -9,18 +9,14 @@ import (
 	"time"
 
 	"github.com/gotrident/go-trident/groups"
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/grouptest"
 	"github.com/gotrident/go-trident/internal/memgroup"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/tuple"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func TestContract(t *testing.T) {
 	for name, tell := range grouptest.Stories() {

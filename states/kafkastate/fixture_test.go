@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/kafkatest"
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/states"
@@ -93,12 +94,7 @@ func same[T any](t *testing.T, what string, want, got T) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // wantError requires the texts and the mark. With no mark, the error must not be one that a job waits out.
 func wantError(t *testing.T, err, mark error, texts ...string) {

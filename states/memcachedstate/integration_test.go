@@ -20,6 +20,7 @@ import (
 	"github.com/bradfitz/gomemcache/memcache"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/memcachedstate"
@@ -43,12 +44,7 @@ func direct(t *testing.T, addr string) *memcache.Client {
 	return client
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func put(name, value string) states.Put { return states.Put{Key: key(name), Value: []byte(value)} }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 	"github.com/gotrident/go-trident/states/redisstate"
 	"github.com/gotrident/go-trident/states/statetest"
@@ -44,12 +45,7 @@ func TestConformsOnMiniredis(t *testing.T) {
 	})
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func key(name string) states.Key { return states.Key{Space: "counts", Name: name} }
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/testenv"
 )
 
@@ -110,7 +111,7 @@ func (b *browser) open(t *testing.T, url string) {
 	b.do(t, "Page.navigate", params{"url": url})
 	t.Cleanup(func() {
 		b.do(t, "Page.navigate", params{"url": "about:blank"})
-		equal(t, "the browser's complaints", nil, b.complaints)
+		expect.Equal(t, "the browser's complaints", nil, b.complaints)
 		b.complaints = nil
 	})
 }
@@ -169,7 +170,7 @@ func (b *browser) checkWidths(t *testing.T) {
 	t.Helper()
 	for _, width := range []int{390, 1280} {
 		b.resize(t, width, 600)
-		equal(t, "the page's width", width, eval[int](t, b, `document.documentElement.scrollWidth`))
+		expect.Equal(t, "the page's width", width, eval[int](t, b, `document.documentElement.scrollWidth`))
 		if dir := os.Getenv("TRIDENT_SCREENSHOTS"); dir != "" {
 			b.resize(t, width, eval[int](t, b, `document.documentElement.scrollHeight`))
 			picture := call[struct{ Data []byte }](t, b, "Page.captureScreenshot", nil)

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/spouts"
@@ -48,7 +49,7 @@ func TestInChromium(t *testing.T) {
 		b.await(t, "#verdict", "Running", markup+": no promise")
 		b.await(t, "h1", markup)
 		b.await(t, "#graph", "Stage 1", "Split(line)", "state "+markup, "drpc "+markup)
-		equal(t, "arrows of look-ups", 1, b.count(t, "path.reads"))
+		expect.Equal(t, "arrows of look-ups", 1, b.count(t, "path.reads"))
 
 		lines <- "the cow and the moon"
 		lines <- "bad " + markup
@@ -62,7 +63,7 @@ func TestInChromium(t *testing.T) {
 		b.await(t, "#try", `[["the",2]]`, "as of txid")
 		b.ask(t, markup)
 		b.await(t, "#answer", "injected")
-		equal(t, "injected elements", 0, b.count(t, ".injected"))
+		expect.Equal(t, "injected elements", 0, b.count(t, ".injected"))
 		b.checkWidths(t)
 
 		down.Store(true)
@@ -81,12 +82,12 @@ func TestInChromium(t *testing.T) {
 		b.await(t, "#lanes", "clicks/0", "4,711", "4,712 committing, 2 s", "4,713 replay open", "2027-01-15 07:59:30 UTC", markup+": 90K", "elsewhere")
 		b.await(t, "#errors", "retried", "lane clicks/1", "12 times", markup)
 		b.await(t, "#lag text", "100K")
-		equal(t, "curves of the lag, which nobody asked for in between", 2, b.count(t, "#lag .curve"))
-		equal(t, "curves of the throughput", 1, b.count(t, "#throughput .curve"))
-		equal(t, "flows in the graph", 1, b.count(t, ".flow"))
-		equal(t, "arrows", b.count(t, ".stage")-1, b.count(t, "path.rows"))
-		equal(t, "query boxes", 0, b.count(t, "#try:not([hidden])"))
-		equal(t, "injected elements", 0, b.count(t, ".injected"))
+		expect.Equal(t, "curves of the lag, which nobody asked for in between", 2, b.count(t, "#lag .curve"))
+		expect.Equal(t, "curves of the throughput", 1, b.count(t, "#throughput .curve"))
+		expect.Equal(t, "flows in the graph", 1, b.count(t, ".flow"))
+		expect.Equal(t, "arrows", b.count(t, ".stage")-1, b.count(t, "path.rows"))
+		expect.Equal(t, "query boxes", 0, b.count(t, "#try:not([hidden])"))
+		expect.Equal(t, "injected elements", 0, b.count(t, ".injected"))
 		b.checkWidths(t)
 	})
 }

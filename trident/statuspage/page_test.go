@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 
 	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/trident"
 )
@@ -63,10 +64,10 @@ func TestChecks(t *testing.T) {
 			}
 			return all
 		}
-		equal(t, "before Run", []string{"503 the job has not started\n", "503 the job has not started\n"}, answers())
+		expect.Equal(t, "before Run", []string{"503 the job has not started\n", "503 the job has not started\n"}, answers())
 		start(t, job)
-		equal(t, "while it runs", []string{"200 ok, txid 0\n", "200 ok, txid 0\n"}, answers())
+		expect.Equal(t, "while it runs", []string{"200 ok, txid 0\n", "200 ok, txid 0\n"}, answers())
 		close(lines)
-		equal(t, "after its input", []string{"503 the job is stopped\n", "200 ok, txid 0\n"}, answers())
+		expect.Equal(t, "after its input", []string{"503 the job is stopped\n", "200 ok, txid 0\n"}, answers())
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/report"
 	"github.com/gotrident/go-trident/trident"
 )
@@ -52,6 +53,6 @@ func TestVerdicts(t *testing.T) {
 		"stopped":       {failing(report.LaneStopped, nil), verdict{"bad", "Stopped", "why", 7}},
 		"a broker down": {failing(report.LaneUp, errors.New("down")), verdict{"bad", "A server does not answer", "why", -1}},
 	} {
-		equal(t, name, test.want, judge(test.status))
+		expect.Equal(t, name, test.want, judge(test.status))
 	}
 }

@@ -13,8 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -53,13 +52,6 @@ func startCounter(t *T, kind states.Kind, steps ...ops.Function) counter {
 	return c
 }
 
-func same[V any](t *T, what string, want, got V) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 // A non-transactional state shows whether the batch had written, and the attempts whether it came again and to whom.
 func TestEachFaultStrikesAtItsMoment(t *testing.T) {
 	for _, c := range []struct {
@@ -92,12 +84,12 @@ func TestEachFaultStrikesAtItsMoment(t *testing.T) {
 					t.FailNext(c.at)
 				}
 				in.Send("a")
-				same(t, "attempts", c.attempts, attempts)
+				expect.Equal(t, "attempts", c.attempts, attempts)
 				WantState(t, store.NonTransactional("bare"), map[string]int64{"a": c.bare})
 				in.Send("a")
 				WantState(t, store.Opaque("opaque"), map[string]int64{"a": 2})
 				WantState(t, store.Transactional("transactional"), map[string]int64{"a": 2})
-				same(t, "rows", 2, len(rows.Take()))
+				expect.Equal(t, "rows", 2, len(rows.Take()))
 			})
 		})
 	}
@@ -117,7 +109,7 @@ func TestEachSendIsOneBatchAndTakesNoTime(t *testing.T) {
 		c.in.Send(slices.Repeat([]string{"a", "b"}, spouts.ChunkRows)...)
 		c.values.Want(counted{"b", 512}, counted{"a", 2}, counted{"a", 514})
 		t.WantReply("count", "a c", `[["c", null], ["a", 514]]`)
-		same(t, "the clock", "2100-01-01T00:00:00Z", time.Now().UTC().Format(time.RFC3339Nano))
+		expect.Equal(t, "the clock", "2100-01-01T00:00:00Z", time.Now().UTC().Format(time.RFC3339Nano))
 	})
 }
 
