@@ -112,6 +112,9 @@ func parseLayout(home states.Store, topology string, data, job []byte) (*Layout,
 	if len(y.Inputs) == 0 {
 		return nil, damaged(key, data, "which lists no lanes")
 	}
+	if !y.Moving && y.Aim.Group != y.Group {
+		return nil, damaged(key, data, "which is neither in the group that it aims at nor moving there")
+	}
 	y.topology, y.data = topology, data
 	return y, nil
 }

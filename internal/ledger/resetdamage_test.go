@@ -104,6 +104,18 @@ func TestAResetGetsPastADamagedLayoutIfItIsPartial(t *testing.T) {
 	})
 }
 
+func TestALayoutThatContradictsItselfIsDamaged(t *testing.T) {
+	s := newServer(1)
+	for value, want := range map[string]string{
+		`{"format":1}`: "lists no lanes",
+		`{"format":1,"aim":{"group":"g"},"inputs":[{}]}`: "neither in the group that it aims at nor moving there",
+	} {
+		s.set(0, "_trident:layout:job", value)
+		wantError(t, errorOf(ReadLayout(ctx, s, "job")), ErrIncompatible, want)
+		must(t, resetJob(Site{Stores: []states.Store{s}}, true))
+	}
+}
+
 func TestAResetSaysWhatToDoWithADamagedStateRecord(t *testing.T) {
 	j := newDoomedJob(t)
 	j.far.set(0, "_trident:state:far", "junk")
