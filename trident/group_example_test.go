@@ -2,7 +2,6 @@ package trident_test
 
 import (
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -28,7 +27,8 @@ func ExampleWithGroup() {
 	group := kafkagroup.New(kafkagroup.Config{Brokers: brokers, Name: "words", Lanes: 4})
 	job, err := top.Build(trident.WithGroup(group))
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	for line := range strings.Lines(job.Explain()) {
 		if _, topic, found := strings.Cut(line, "  topic "); found {

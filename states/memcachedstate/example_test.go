@@ -2,7 +2,6 @@ package memcachedstate_test
 
 import (
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/gotrident/go-trident/ops"
@@ -23,7 +22,8 @@ func ExampleOpaque() {
 		PersistAggregate(memcachedstate.Opaque(client, "counts"), ops.Count("count"))
 	job, err := top.Build()
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	_, promise, _ := strings.Cut(job.Explain(), "state counts, ")
 	fmt.Print(promise)
