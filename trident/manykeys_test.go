@@ -54,7 +54,7 @@ func TestABatchOfManyKeysFillsWhileTheOneBeforeCommits(t *testing.T) {
 		keys, bytes int
 		least, most int64 // the pieces in the second batch
 	}{
-		"many keys":                {17_000, 32 << 20, 13, 13},
+		"many keys":                {17_000, 32 << 20, 16, 16},
 		"few keys":                 {100, 32 << 20, 5, 5},
 		"more keys than its bytes": {17_000, 100_000, 1, 3},
 	} {

@@ -82,14 +82,15 @@ func WithBatchSize(records int) Option {
 
 // WithBatchBytes ends a batch once it holds about that much: its distinct keys, its shuffled rows, and what its spouts
 // keep for a replay. The default is 32 MiB. With [WithMaxPending] it bounds the job's memory. A batch whose many keys
-// repeat may hold twice as much while the one before it commits, and then no third one starts.
+// repeat may hold up to three times as much while the one before it commits, and then no third one starts.
 func WithBatchBytes(bytes int) Option {
 	return bounded("WithBatchBytes", bytes, 1, 1<<30, func(s *settings) *int { return &s.BatchBytes })
 }
 
 // WithBatchDelay ends a batch that long after its first record. It matters under a backlog, where a longer delay
 // writes each key less often: a batch that has caught up ends within milliseconds. The default is 500 ms.
-// A batch with tens of thousands of keys for a state goes on filling until the one before it has committed.
+// The first batch after a start takes a quarter of it, and one with tens of thousands of keys for a state goes on
+// filling until the one before it has committed.
 func WithBatchDelay(delay time.Duration) Option {
 	return bounded("WithBatchDelay", delay, time.Microsecond, time.Hour, func(s *settings) *time.Duration { return &s.BatchDelay })
 }

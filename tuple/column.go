@@ -159,7 +159,7 @@ func (c *Column) extend(n int) strided {
 		return c.data // A pointer to the end of a full column would lie in the next object.
 	}
 	if c.len+n > c.cap {
-		size := max(c.len+n, c.cap+c.cap/2, 16)
+		size := max(c.len+n, 2*c.cap, 16)
 		c.data, c.cap = c.clone(c.len, size), size
 	}
 	c.len += n

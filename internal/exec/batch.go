@@ -28,6 +28,7 @@ type batch struct {
 	watermark            time.Time
 	pulse                *ledger.Pulse // for the other lanes, once it has committed
 
+	first     bool // of its term
 	begun     bool
 	partial   bool  // it is a replay, and some stream has no part in one
 	kept      int64 // bytes that the spouts hold for it

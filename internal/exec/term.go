@@ -31,7 +31,9 @@ type term struct {
 	// goroutines counts all but the workers, which outlast them.
 	goroutines, workers sync.WaitGroup
 
-	batches map[int64]*batch // only for the runner's goroutine
+	// These are only for the runner's goroutine.
+	batches map[int64]*batch
+	started bool
 }
 
 func (r *runner) startTerm(stop context.Context, positions ledger.Streams, c *clocks) *term {
@@ -74,6 +76,7 @@ func (t *term) end() {
 func (t *term) start(txid int64) {
 	known := t.history.get(txid)
 	b := &batch{txid: txid, open: known.open, committed: make(chan struct{}), timed: make(chan struct{})}
+	b.first, t.started = !t.started, true
 	b.emitted = make([]atomic.Int64, len(t.program.nodes))
 	b.ctx, b.fail = context.WithCancelCause(t.ctx)
 	if before := t.batches[txid-1]; before != nil {

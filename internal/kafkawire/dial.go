@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strconv"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -27,6 +28,16 @@ func Dial(ctx context.Context, settings *kafka.Transport, addr string) (*Conn, e
 		return nil, c.explain(err)
 	}
 	return c, nil
+}
+
+// CheckBrokers puts a configuration's list of brokers through its check.
+func CheckBrokers(brokers []string, check func(ok bool, format string, args ...any)) {
+	check(len(brokers) > 0, `Brokers is empty: give an address such as "localhost:9092"`)
+	for _, addr := range brokers {
+		_, port, _ := net.SplitHostPort(addr)
+		_, err := strconv.ParseUint(port, 10, 16)
+		check(err == nil, "Brokers has %q: give each broker as one host:port", addr)
+	}
 }
 
 // connect has a private transport set up a connection, and takes it over.

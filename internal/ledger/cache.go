@@ -155,7 +155,8 @@ func (c *cache) prefetch() (sum byte) {
 func (c *cache) put(id int32, value []byte) {
 	if int(id) == len(c.cells) {
 		if len(c.cells) == cap(c.cells) {
-			c.cells = slices.Grow(c.cells, len(c.cells)/2)
+			c.cells = slices.Grow(c.cells, len(c.cells))
+			c.staged = slices.Grow(c.staged, cap(c.cells)-len(c.staged))
 		}
 		c.cells = append(c.cells, cell{place: c.values.Take(roomFor(len(value)))})
 	} else if len(value) > roomFor(int(c.cells[id].size)) {

@@ -98,7 +98,9 @@ func (s *store) listChanges() {
 			state.cache.sortStaged()
 		}
 		for _, shard := range s.shards {
-			shard.changes = slices.Grow(shard.changes, len(state.cache.staged)/len(s.shards))
+			if share := len(state.cache.staged) / len(s.shards); len(shard.changes)+share > cap(shard.changes) {
+				shard.changes = slices.Grow(shard.changes, 2*share) // The next batches are often a little larger.
+			}
 		}
 		for turn, id := range state.cache.staged {
 			c, shard := change{state, id, int32(turn)}, s.shards[0]

@@ -11,7 +11,7 @@ import (
 )
 
 // buffers is how many replies may be in memory at once.
-const buffers = 8
+const buffers = 4
 
 // A pool lends the memory for replies. A reply too large for one buffer takes the place of several, or of all.
 type pool struct {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/gotrident/go-trident/internal/kafkawire"
 )
 
 // Config says what to read. Only Brokers and Topics are required.
@@ -31,7 +31,7 @@ type Config struct {
 	// OnLost says what to do when a stored position no longer names the same data: by default, stop.
 	OnLost Policy
 	// BufferBytes bounds the fetched bytes that wait to be processed, however many partitions there are. A fetch asks
-	// for an eighth of it. The default of 16 MiB keeps a few dozen workers busy.
+	// for a quarter of it. The default of 16 MiB keeps a few dozen workers busy.
 	BufferBytes int
 	// MaxBatchBytes refuses a record batch that is larger, before or after decompression, rather than run out of
 	// memory. The default is 64 MiB, which is 64 times what a broker accepts by default.
@@ -71,12 +71,7 @@ func (c Config) settled() (Config, error) {
 			mistakes = append(mistakes, fmt.Errorf("kafkaspout.Config."+format, args...))
 		}
 	}
-	check(len(c.Brokers) > 0, `Brokers is empty: give an address such as "localhost:9092"`)
-	for _, addr := range c.Brokers {
-		_, port, _ := net.SplitHostPort(addr)
-		_, err := strconv.ParseUint(port, 10, 16)
-		check(err == nil, "Brokers has %q: give each broker as one host:port", addr)
-	}
+	kafkawire.CheckBrokers(c.Brokers, check)
 	check(len(c.Topics) > 0, "Topics is empty: name a topic")
 	legal := regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 	for i, topic := range c.Topics {

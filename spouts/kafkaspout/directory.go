@@ -4,19 +4,32 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gotrident/go-trident/internal/kafkawire"
 )
 
 // A directory finds the leaders of partitions, by asking any broker that answers.
 type directory struct {
-	cfg Config
+	*roster
 	// brokers are those of the configuration and those that the cluster last named. The first is the one to ask.
 	brokers []string
 	conn    *kafkawire.Conn
 }
 
-func newDirectory(cfg Config) *directory { return &directory{cfg: cfg, brokers: cfg.Brokers} }
+// A roster lets a spout's later directories start from what earlier ones have learnt, since the brokers of the
+// configuration may be gone by then.
+type roster struct {
+	cfg   Config
+	known atomic.Pointer[[]string]
+}
+
+func (r *roster) directory() *directory {
+	if known := r.known.Load(); known != nil {
+		return &directory{roster: r, brokers: *known}
+	}
+	return &directory{roster: r, brokers: r.cfg.Brokers}
+}
 
 func (d *directory) lookUp(ctx context.Context, topics []string) ([]kafkawire.Topic, error) {
 	var failures []error
@@ -51,6 +64,7 @@ func (d *directory) ask(ctx context.Context, topics []string) (_ []kafkawire.Top
 		}
 	}
 	d.brokers = brokers
+	d.known.Store(&brokers)
 	return metadata.Topics, nil
 }
 

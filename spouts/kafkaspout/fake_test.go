@@ -279,6 +279,16 @@ func TestOpaqueGoesOnWithoutABroker(t *testing.T) {
 	}
 }
 
+func TestSourceOpensWithoutTheConfiguredBroker(t *testing.T) {
+	onNetwork(t, 3, func(t *testing.T, n *network) {
+		s := kafkaspout.Opaque(n.config(), value)
+		at := start(t, s).stop()
+		n.setDown(0, true)
+		n.Write("t", 1, "found")
+		open(t, s, at).expect("found")
+	})
+}
+
 func TestReplayWaitsForItsBroker(t *testing.T) {
 	onNetwork(t, 3, func(t *testing.T, n *network) {
 		s := kafkaspout.Transactional(n.config(), value)

@@ -50,7 +50,7 @@ func (s *spout) givenOffsets(ctx context.Context, topics []kafkawire.Topic) (giv
 }
 
 func (s *spout) groupOffsets(ctx context.Context, group string) (map[string]int64, error) {
-	keeper := &groupKeeper{directory: newDirectory(s.cfg), group: group}
+	keeper := &groupKeeper{directory: s.roster.directory(), group: group}
 	defer keeper.close()
 	given := map[string]int64{}
 	return given, keeper.ask(ctx, func(conn *kafkawire.Conn) error {

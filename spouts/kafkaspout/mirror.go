@@ -27,7 +27,7 @@ const (
 // A mirror copies committed offsets to a consumer group, on a goroutine that runs while any source is open. A nil
 // mirror does nothing.
 type mirror struct {
-	cfg  Config
+	*roster
 	wake chan struct{}
 
 	// life guards the start and the end of the goroutine.
@@ -40,11 +40,11 @@ type mirror struct {
 	acked, unsent spouts.Positions
 }
 
-func newMirror(cfg Config) *mirror {
-	if cfg.MirrorTo == "" {
+func newMirror(r *roster) *mirror {
+	if r.cfg.MirrorTo == "" {
 		return nil
 	}
-	return &mirror{cfg: cfg, wake: make(chan struct{}, 1), acked: spouts.Positions{}, unsent: spouts.Positions{}}
+	return &mirror{roster: r, wake: make(chan struct{}, 1), acked: spouts.Positions{}, unsent: spouts.Positions{}}
 }
 
 // Ack notes the offsets for Config.MirrorTo.
@@ -104,7 +104,7 @@ func (m *mirror) leave(only string) {
 }
 
 func (m *mirror) run(ctx, running context.Context, logger *slog.Logger) {
-	keeper := &groupKeeper{directory: newDirectory(m.cfg), group: m.cfg.MirrorTo}
+	keeper := &groupKeeper{directory: m.directory(), group: m.cfg.MirrorTo}
 	defer keeper.close()
 	var warned time.Time
 	for renewed, last := time.Now(), false; !last; {

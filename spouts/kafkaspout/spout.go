@@ -38,6 +38,7 @@ type spout struct {
 	info   spouts.Info
 	fields []Option
 	chunks sync.Pool // of *chunk
+	roster *roster
 	mirror *mirror
 
 	mu     sync.Mutex
@@ -49,7 +50,8 @@ func newSpout(kind spouts.Kind, cfg Config, value tuple.Ref, more []Option) *spo
 	s := &spout{fields: append([]Option{nullable(valuePart, value)}, more...), widths: map[string]int{}}
 	s.info = spouts.Info{Name: "kafka(" + strings.Join(cfg.Topics, ",") + ")", Kind: kind, Borrows: true, Watched: true, Mixed: len(cfg.Topics) > 1}
 	s.cfg, s.info.Err = cfg.settled()
-	s.mirror = newMirror(s.cfg)
+	s.roster = &roster{cfg: s.cfg}
+	s.mirror = newMirror(s.roster)
 	s.chunks.New = func() any { return &chunk{decoder: kafkawire.Decoder{Limit: s.cfg.MaxBatchBytes}} }
 	for i, field := range s.fields {
 		var mistake error

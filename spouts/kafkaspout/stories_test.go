@@ -437,7 +437,7 @@ func manyPartitions(t *testing.T, c *cluster) {
 		c.Send(records...)
 	}
 	cfg := c.config(topic)
-	cfg.BufferBytes = 128 << 10
+	cfg.BufferBytes = 64 << 10 // A fetch has room for 3 records.
 	r := start(t, kafkaspout.Opaque(cfg, value))
 	rows := r.take(partitions * rounds)
 	same(t, len(slices.Compact(slices.Sorted(slices.Values(rows)))), partitions*rounds)

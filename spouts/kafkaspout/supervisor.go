@@ -37,7 +37,7 @@ type supervisor struct {
 }
 
 func (s *supervisor) run(ctx context.Context) error {
-	directory := newDirectory(s.cfg)
+	directory := s.roster.directory()
 	defer directory.close()
 	defer s.stopFetchers()
 	s.cursors, s.deleted, s.described = map[partition]*cursor{}, map[string]bool{}, map[string]bool{}

@@ -15,7 +15,7 @@ func (s *spout) survey(ctx context.Context) ([]kafkawire.Topic, error) {
 	if s.info.Err != nil {
 		return nil, s.info.Err
 	}
-	directory := newDirectory(s.cfg)
+	directory := s.roster.directory()
 	defer directory.close()
 	topics, err := directory.lookUp(ctx, s.cfg.Topics)
 	for _, topic := range topics {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/gotrident/go-trident/internal/kafkawire"
 )
 
 // Config says where to publish. Only Brokers is required.
@@ -49,12 +49,7 @@ func (c Config) settled() (Config, error) {
 			mistakes = append(mistakes, fmt.Errorf("kafkastate.Config."+format, args...))
 		}
 	}
-	check(len(c.Brokers) > 0, `Brokers is empty: give an address such as "localhost:9092"`)
-	for _, addr := range c.Brokers {
-		_, port, _ := net.SplitHostPort(addr)
-		_, err := strconv.ParseUint(port, 10, 16)
-		check(err == nil, "Brokers has %q: give each broker as one host:port", addr)
-	}
+	kafkawire.CheckBrokers(c.Brokers, check)
 	check(legalTopic(c.LogTopic), "LogTopic is %q: %s", c.LogTopic, topicRule)
 	check(c.LogReplicas >= 0 && c.LogReplicas <= math.MaxInt16, "LogReplicas is %d: give 0 for the cluster's default, or at most its number of brokers", c.LogReplicas)
 	check(c.Compression == 0 || c.Compression >= kafka.Gzip && c.Compression <= kafka.Zstd,

@@ -118,6 +118,7 @@ func medians(runs []result) result {
 		redisCPU:    median(func(r result) float64 { return r.redisCPU }),
 		peakMiB:     median(func(r result) float64 { return r.peakMiB }),
 		firstResult: median(func(r result) float64 { return r.firstResult }),
+		longestGap:  median(func(r result) float64 { return r.longestGap }),
 		keys:        runs[0].keys,
 	}
 }
@@ -159,5 +160,6 @@ func printTargets(heats []heat) {
 		}
 		printRow("| `%s` | Peak MiB | | %.0f | %.0f | %s |", h.workload, ours.peakMiB, target.peakMiB, verdict[ours.peakMiB <= target.peakMiB])
 		printRow("| `%s` | First result, s | | %.2f | 1 | %s |", h.workload, ours.firstResult, verdict[ours.firstResult <= 1])
+		printRow("| `%s` | Longest time between commits, s | | %.2f | 2 | %s |", h.workload, ours.longestGap, verdict[ours.longestGap <= 2])
 	}
 }
