@@ -8,6 +8,7 @@ import (
 
 	"github.com/gotrident/go-trident/internal/commit"
 	"github.com/gotrident/go-trident/internal/ledger"
+	"github.com/gotrident/go-trident/internal/netyield"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -96,6 +97,9 @@ func (t *term) work(w *worker, index int) {
 		}
 		release(t.cfg.Logger, next.piece)
 		b.tasks.Done()
+		if len(t.tasks) > 0 {
+			netyield.Yield()
+		}
 	}
 }
 

@@ -2,10 +2,9 @@ package kafkawire
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"io"
 	"net"
-	"os"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
@@ -23,7 +22,6 @@ type Conn struct {
 	serial           int32
 	throttle         time.Duration // how long the broker said that it will ignore us
 	request          []byte
-	eagerUntil       time.Time // see read
 }
 
 // Close ends the connection.
@@ -79,7 +77,7 @@ func (c *Conn) exchange(w writer, wait time.Duration, buffer func(size int) ([]b
 		return reader{}, err
 	}
 	var head [8]byte
-	if err := c.read(head[:], wait); err != nil {
+	if _, err := io.ReadFull(c.socket, head[:]); err != nil {
 		return reader{}, err
 	}
 	r := reader{buf: head[:]}
@@ -91,8 +89,15 @@ func (c *Conn) exchange(w writer, wait time.Duration, buffer func(size int) ([]b
 	if err != nil {
 		return reader{}, err
 	}
-	if err := c.read(body, 0); err != nil {
-		return reader{}, err
+	// The deadline moves with each read, so that a slow link is not taken for a dead one.
+	for rest := body; len(rest) > 0; {
+		if err := c.allow(0); err != nil {
+			return reader{}, err
+		}
+		n, err := c.socket.Read(rest)
+		if rest = rest[n:]; err != nil && len(rest) > 0 {
+			return reader{}, err
+		}
 	}
 	r = reader{buf: body, flexible: w.flexible}
 	r.tags()
@@ -113,31 +118,6 @@ func (c *Conn) await(w writer, wait time.Duration, read func(*reader) error) err
 		return err
 	}
 	return c.explain(r.err)
-}
-
-// An eager read looks at its socket every glance, for at most eagerFor.
-const glance, eagerFor = 250 * time.Microsecond, 20 * time.Millisecond
-
-// read fills b. The deadline moves with each piece, so that a slow link is not taken for a dead one.
-//
-// While every core has goroutines to run, Go polls the network only each 10 ms, but it still fires timers. So a
-// reader that waits for its socket wakes when the workers have run dry, and an eager one in time to keep them busy.
-func (c *Conn) read(b []byte, wait time.Duration) error {
-	for len(b) > 0 {
-		now := time.Now()
-		eager, deadline := now.Before(c.eagerUntil), now.Add(wait+c.throttle+patience)
-		if eager {
-			deadline = now.Add(glance)
-		}
-		if err := c.socket.SetReadDeadline(deadline); err != nil {
-			return err
-		}
-		n, err := c.socket.Read(b)
-		if b = b[n:]; err != nil && len(b) > 0 && (!eager || !errors.Is(err, os.ErrDeadlineExceeded)) {
-			return err
-		}
-	}
-	return nil
 }
 
 // maxReplyBytes bounds a reply that carries no records.

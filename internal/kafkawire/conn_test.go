@@ -23,9 +23,8 @@ type recording struct {
 	rest []byte
 }
 
-func (*recording) SetDeadline(time.Time) error     { return nil }
-func (*recording) SetReadDeadline(time.Time) error { return nil }
-func (*recording) Write(p []byte) (int, error)     { return len(p), nil }
+func (*recording) SetDeadline(time.Time) error { return nil }
+func (*recording) Write(p []byte) (int, error) { return len(p), nil }
 
 func (r *recording) Read(p []byte) (int, error) {
 	if len(r.rest) == 0 {

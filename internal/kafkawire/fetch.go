@@ -17,8 +17,6 @@ type Fetch struct {
 	MaxBytes, MaxPartitionBytes int
 	// Wait is how long the broker may hold the request while it has no records.
 	Wait time.Duration
-	// Backlog says that the broker is known to have records, so that the reply is worth watching for.
-	Backlog bool
 	// Uncommitted reads up to the high watermark. [Read.Scan] then takes the batches of open and aborted
 	// transactions for committed ones, and the caller must follow the markers.
 	Uncommitted bool
@@ -66,9 +64,7 @@ func (c *Conn) Fetch(f Fetch) error {
 		read.Answered, read.Err, read.HighWatermark, read.LastStable, read.batches, read.aborted = false, nil, 0, 0, nil, read.aborted[:0]
 	}
 	w := c.begin(protocol.Fetch, version, version >= 12)
-	if f.write(&w, version); f.Backlog {
-		c.eagerUntil = time.Now().Add(eagerFor)
-	}
+	f.write(&w, version)
 	r, err := c.exchange(w, f.Wait, f.Buffer)
 	if err == nil {
 		c.throttle = time.Duration(max(r.int32(), 0)) * time.Millisecond

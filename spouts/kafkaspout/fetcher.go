@@ -120,7 +120,6 @@ func (f *fetcher) round(ctx context.Context) error {
 	err := f.conn.Fetch(kafkawire.Fetch{
 		// The batch that a limit cuts short is sent in vain, so there is only one limit. The turns keep things fair.
 		Reads: f.reads, MaxBytes: room, MaxPartitionBytes: room, Wait: wait,
-		Backlog: slices.ContainsFunc(f.asked, func(c *cursor) bool { return c.behind }),
 		Buffer: func(size int) (_ []byte, err error) {
 			if size > f.cfg.MaxBatchBytes+f.pool.size+len(f.asked)*replyBytes {
 				return nil, fmt.Errorf("%w: a reply has %d bytes", kafkawire.ErrTooLarge, size)

@@ -6,11 +6,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"testing"
 
 	"github.com/segmentio/kafka-go"
@@ -42,7 +39,6 @@ func TestSecuredBroker(t *testing.T) {
 		tell func(*testing.T, secured)
 	}{
 		{"logins", logins},
-		{"backlog", securedBacklog},
 		{"wrong settings", wrongSettings},
 		{"access rules", accessRules},
 		{"crash", crash},
@@ -81,27 +77,6 @@ func logins(t *testing.T, s secured) {
 		wantPlain(t, beginError(t, cfg), s.addrs[0], "user name and password")
 		wantPlain(t, open(t, kafkaspout.Opaque(cfg, value), nil).failure(), s.addrs[0], "user name and password")
 	}
-}
-
-// Under a backlog, reads time out and go on many times in one reply, and TLS must keep its place.
-func securedBacklog(t *testing.T, s secured) {
-	topic := s.topic(1)
-	var want []string
-	for i := range 40 {
-		want = append(want, fmt.Sprintf("%50000d", i))
-		s.Write(topic, 0, want[i])
-	}
-	cfg := s.through(s.kafka.Transport(t), topic)
-	var dials atomic.Int32
-	cfg.BufferBytes, cfg.Transport.Dial = 256<<10, func(ctx context.Context, network, addr string) (net.Conn, error) {
-		dials.Add(1)
-		return new(net.Dialer).DialContext(ctx, network, addr)
-	}
-	r := start(t, kafkaspout.Opaque(cfg, value))
-	r.expect(want[0])
-	before := dials.Load()
-	r.expect(want[1:]...)
-	same(t, dials.Load(), before)
 }
 
 func wrongSettings(t *testing.T, s secured) {
