@@ -233,7 +233,7 @@ func TestABatchEndsSoonWhenIdleAndAtItsDelayUnderABacklog(t *testing.T) {
 		var sizes []int64
 		run(t, wordCount(spout, new(states.Memory).Opaque("counts")), trident.WithBatchDelay(time.Second),
 			trident.WithHooks(trident.Hooks{Committed: func(b trident.Batch) { sizes = append(sizes, b.Records) }}))
-		equal(t, "records in each batch, of which the first has a quarter of the time", []int64{1, 4, 4, 3}, sizes)
+		equal(t, "records in each batch, of which the first has an eighth of the time", []int64{1, 4, 4, 3}, sizes)
 	})
 }
 

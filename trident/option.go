@@ -89,7 +89,7 @@ func WithBatchBytes(bytes int) Option {
 
 // WithBatchDelay ends a batch that long after its first record. It matters under a backlog, where a longer delay
 // writes each key less often: a batch that has caught up ends within milliseconds. The default is 500 ms.
-// The first batch after a start takes a quarter of it, and one with tens of thousands of keys for a state goes on
+// The first batch after a start takes an eighth of it, and one with tens of thousands of keys for a state goes on
 // filling until the one before it has committed.
 func WithBatchDelay(delay time.Duration) Option {
 	return bounded("WithBatchDelay", delay, time.Microsecond, time.Hour, func(s *settings) *time.Duration { return &s.BatchDelay })

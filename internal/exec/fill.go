@@ -95,24 +95,9 @@ func (t *term) fill(b *batch) (err error) {
 // delay is short for a term's first batch: the store has nothing to do until that has ended, and users wait for it.
 func (t *term) delay(b *batch) time.Duration {
 	if b.first {
-		return t.cfg.BatchDelay / 4
+		return t.cfg.BatchDelay / 8
 	}
 	return t.cfg.BatchDelay
-}
-
-// stretch reports whether a batch has so many keys for its states that it should fill until the one before has
-// committed. It could not commit sooner, and a third batch would hold and write many of the same keys again. If they
-// do repeat, it gets that batch's share of the bytes too, and one share more if most rows cost no write.
-func (t *term) stretch(b *batch) (limit int64, stretches bool) {
-	keys, rows, limit := b.memory.stateKeys.Load(), b.memory.stateRows.Load(), int64(t.cfg.BatchBytes)
-	switch {
-	case t.cfg.MaxPending <= 2:
-	case rows > 2*keys:
-		limit *= 3
-	case rows > keys+keys/8:
-		limit *= 2
-	}
-	return limit, keys > 0 && !t.joins
 }
 
 func awaitClosing(ctx context.Context, c <-chan struct{}) error {

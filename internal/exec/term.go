@@ -28,6 +28,7 @@ type term struct {
 	writer       *worker // for the serial stages
 	extraWorkers spares[*worker]
 	memories     spares[*memory]
+	pace         pace
 	// goroutines counts all but the workers, which outlast them.
 	goroutines, workers sync.WaitGroup
 

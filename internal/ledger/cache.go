@@ -17,13 +17,16 @@ type cache struct {
 	cells   []cell  // by key id
 	written []int64 // by key id, if there is a TTL
 	values  keytable.Arena
-	ids     []int32
-	// likely has the ids that the last getAll found and that have not been set since. They mostly are, in that order.
-	likely, found []int32
+	// likely has the keys that the last getAll found and that have not been set since. They mostly are, in that order.
+	// Their text is a copy, because reading the table's again would miss the CPU's cache.
+	likely, hits []hit
+	hitText      []byte
+	found        []int32
 	// staged has the id of each key that the batch has set, once that has settled.
 	staged []int32
 	marks  []uint64
-	// The sets that wait to be made together, and their text.
+	// The sets that wait to be made together, and their text. Either all have their ids, or all their keys.
+	ids       []int32
 	newKeys   []string
 	newValues [][]byte
 	newText   []byte
@@ -36,6 +39,11 @@ type cache struct {
 }
 
 const setsAtOnce, bytesAtOnce = 256, 64 << 10
+
+type hit struct {
+	id         int32
+	start, end int // in hitText
+}
 
 type cell struct {
 	place keytable.Place
@@ -64,12 +72,17 @@ func (c *cache) getAll(keys []string, values [][]byte) {
 	c.settle()
 	c.found = slices.Grow(c.found[:0], len(keys))[:len(keys)]
 	c.keys.FindAll(keys, c.found)
-	c.likely = c.found[:0]
 	for i, id := range c.found {
-		if values[i] = c.unlessExpired(id); id >= 0 {
-			c.likely = append(c.likely, id)
+		values[i] = c.unlessExpired(id)
+	}
+	c.hits, c.hitText = c.hits[:0], c.hitText[:0]
+	for i, id := range c.found {
+		if start := len(c.hitText); id >= 0 {
+			c.hitText = append(c.hitText, keys[i]...)
+			c.hits = append(c.hits, hit{id, start, len(c.hitText)})
 		}
 	}
+	c.likely = c.hits
 }
 
 func (c *cache) unlessExpired(id int32) []byte {
@@ -82,27 +95,34 @@ func (c *cache) unlessExpired(id int32) []byte {
 func (c *cache) value(id int32) []byte { return c.values.At(c.cells[id].place, int(c.cells[id].size)) }
 
 func (c *cache) set(key string, value []byte) {
-	if len(c.likely) > 0 && c.keys.Key(c.likely[0]) == key {
+	known := len(c.likely) > 0 && string(c.hitText[c.likely[0].start:c.likely[0].end]) == key
+	if known && len(c.newKeys) > 0 || !known && len(c.ids) > 0 {
 		c.settle()
-		c.put(c.likely[0], value)
-		c.staged, c.likely = append(c.staged, c.likely[0]), c.likely[1:]
-		return
 	}
-	start := len(c.newText)
-	c.newText = append(append(c.newText, key...), value...)
-	text := c.newText[start:]
-	c.newKeys, c.newValues = append(c.newKeys, keytable.View(text[:len(key)])), append(c.newValues, text[len(key):])
-	if len(c.newKeys) == setsAtOnce || len(c.newText) >= bytesAtOnce {
+	if known {
+		c.ids, c.likely = append(c.ids, c.likely[0].id), c.likely[1:]
+	} else {
+		c.newKeys = append(c.newKeys, keytable.View(c.hold(unsafe.Slice(unsafe.StringData(key), len(key)))))
+	}
+	if c.newValues = append(c.newValues, c.hold(value)); len(c.newValues) == setsAtOnce || len(c.newText) >= bytesAtOnce {
 		c.settle()
 	}
 }
 
+// hold copies text until the sets that wait have been made.
+func (c *cache) hold(text []byte) []byte {
+	c.newText = append(c.newText, text...)
+	return c.newText[len(c.newText)-len(text):]
+}
+
 func (c *cache) settle() {
-	if len(c.newKeys) == 0 {
+	if len(c.newValues) == 0 {
 		return
 	}
-	c.ids = slices.Grow(c.ids[:0], len(c.newKeys))[:len(c.newKeys)]
-	c.keys.AddAll(c.newKeys, c.ids)
+	if len(c.newKeys) > 0 {
+		c.ids = slices.Grow(c.ids, len(c.newKeys))[:len(c.newKeys)]
+		c.keys.AddAll(c.newKeys, c.ids)
+	}
 	c.prefetch()
 	for i, id := range c.ids {
 		c.put(id, c.newValues[i])
@@ -112,7 +132,7 @@ func (c *cache) settle() {
 }
 
 func (c *cache) dropWaiting() {
-	c.newKeys, c.newValues, c.newText = c.newKeys[:0], c.newValues[:0], c.newText[:0]
+	c.ids, c.newKeys, c.newValues, c.newText = c.ids[:0], c.newKeys[:0], c.newValues[:0], c.newText[:0]
 }
 
 // sortStaged puts many staged keys in the order in which they came into the cache. That is how they lie in its memory,
