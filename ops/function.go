@@ -22,6 +22,9 @@ type Function struct {
 	// Borrows promises that the kernel keeps no string or byte slice past the call, which saves copying them. In
 	// return its outputs may point into its inputs, or into buffers that it reuses on the next call.
 	Borrows bool
+	// Substrings adds to Borrows that outputs point only into inputs. If a later function needs copies of them, the
+	// engine then copies the inputs in their place, which is faster where one gives many.
+	Substrings bool
 	// New makes a kernel for one worker.
 	New func() Kernel
 	// Err is a mistake in how the function was made. Building the plan reports it.

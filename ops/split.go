@@ -10,7 +10,7 @@ import (
 // Split makes a row for each word of the field in, as [strings.Fields] finds them.
 func Split(in, out tuple.Field[string]) Function {
 	return Function{
-		Name: "Split", In: tuple.SchemaOf(in), Out: tuple.SchemaOf(out), Pure: true, Borrows: true,
+		Name: "Split", In: tuple.SchemaOf(in), Out: tuple.SchemaOf(out), Pure: true, Borrows: true, Substrings: true,
 		New: func() Kernel {
 			var unread []string
 			splitter := new(words.Splitter)

@@ -2,16 +2,18 @@
 // environment name its servers and its input, and GROUP, if set, a group to join. If CPUPROFILE is set, it writes a profile
 // of its first seconds there.
 //
-//	job words|ysb|users|ids|fetch
+//	job WORKLOAD
 package main
 
 import (
 	"context"
 	"errors"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -34,7 +36,7 @@ func run() error {
 	name := strings.Join(os.Args[1:], " ")
 	build := workloads()[name]
 	if build == nil || broker == "" || server == "" || topic == "" {
-		return errors.New("usage: KAFKA=HOST:PORT REDIS=HOST:PORT TOPIC=NAME job words|ysb|users|ids|fetch")
+		return errors.New("usage: KAFKA=HOST:PORT REDIS=HOST:PORT TOPIC=NAME job " + strings.Join(slices.Sorted(maps.Keys(workloads())), "|"))
 	}
 	if path := os.Getenv("CPUPROFILE"); path != "" {
 		if err := profile(path); err != nil {

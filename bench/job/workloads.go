@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -24,14 +26,31 @@ const (
 type workload func(top *trident.Topology, values *trident.Stream, rdb *redis.Client)
 
 func workloads() map[string]workload {
-	return map[string]workload{"words": words, "ysb": ysb, "users": users, "ids": ids, "fetch": fetch}
+	split, counter := ops.Split(value, word), ops.Count(count)
+	return map[string]workload{
+		"words": words(counter, split), "ysb": ysb, "users": users, "ids": ids, "fetch": fetch,
+		"own-function": words(counter, ops.FlatFunc(ownSplit)),
+		"own-filter":   words(counter, split, ops.FilterFunc(func(w withWord) (bool, error) { return w.Word != "", nil })),
+		"own-combiner": words(ops.CombineFunc(count, func(withWord) (int64, error) { return 1, nil }, func(a, b int64) (int64, error) { return a + b, nil }), split),
+	}
 }
 
-func words(_ *trident.Topology, sentences *trident.Stream, rdb *redis.Client) {
-	sentences.
-		Each(ops.Split(value, word)).
-		GroupBy(word).
-		PersistAggregate(redisstate.Opaque(rdb, "counts"), ops.Count(count))
+func words(combiner ops.Combiner, steps ...ops.Function) workload {
+	return func(_ *trident.Topology, stream *trident.Stream, rdb *redis.Client) {
+		for _, step := range steps {
+			stream = stream.Each(step)
+		}
+		stream.GroupBy(word).PersistAggregate(redisstate.Opaque(rdb, "counts"), combiner)
+	}
+}
+
+type withWord struct{ Word string }
+
+func ownSplit(_ context.Context, in struct{ Value string }, emit func(withWord)) error {
+	for w := range strings.FieldsSeq(in.Value) {
+		emit(withWord{w})
+	}
+	return nil
 }
 
 // Event is a record of the Yahoo Streaming Benchmark.

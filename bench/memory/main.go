@@ -73,7 +73,7 @@ func main() {
 			runtime.GC()
 			start := time.Now()
 			result, err := v.count(lines)
-			times[i] = append(times[i], float64(time.Since(start))/float64(len(lines)))
+			times[i] = append(times[i], float64(time.Since(start))/(distinctLines*repeats))
 			if err != nil {
 				log.Fatalf("%s: %v", v.title, err)
 			}
@@ -97,9 +97,11 @@ func main() {
 
 func loop(lines []string) (func() (map[string]int64, error), error) {
 	counts := map[string]int64{}
-	for _, text := range lines {
-		for w := range strings.FieldsSeq(text) {
-			counts[w]++
+	for range repeats {
+		for _, text := range lines {
+			for w := range strings.FieldsSeq(text) {
+				counts[w]++
+			}
 		}
 	}
 	return func() (map[string]int64, error) { return counts, nil }, nil
@@ -108,7 +110,7 @@ func loop(lines []string) (func() (map[string]int64, error), error) {
 func job(combiner ops.Combiner, steps ...ops.Function) func([]string) (func() (map[string]int64, error), error) {
 	return func(lines []string) (func() (map[string]int64, error), error) {
 		state, top := new(states.Memory).Opaque("counts"), trident.NewTopology("words")
-		stream := top.NewStream("lines", &backlog{lines})
+		stream := top.NewStream("lines", &backlog{all: lines, repeats: repeats})
 		for _, step := range steps {
 			stream = stream.Each(step)
 		}
@@ -150,5 +152,5 @@ func sentences() []string {
 		}
 		lines[i] = strings.Join(words, " ")
 	}
-	return slices.Repeat(lines, repeats)
+	return lines
 }

@@ -54,7 +54,7 @@ func compile(p *plan.Plan, workers int, lane *share) (*program, error) {
 		prog.write(written[first])
 		s := &stage{ordered: ps.Ordered, senders: map[*node]int{}}
 		for _, pn := range ps.Nodes {
-			n := &node{Node: pn, Spout: pn.Spout, index: len(prog.nodes), stage: s, state: cmp.Or(written[pn], written[pn.Target])}
+			n := &node{Node: pn, Spout: pn.Spout, Function: pn.Function, index: len(prog.nodes), stage: s, state: cmp.Or(written[pn], written[pn.Target])}
 			if pn.Op == plan.Receive {
 				n.Spout = lane.spout
 			}
@@ -68,7 +68,6 @@ func compile(p *plan.Plan, workers int, lane *share) (*program, error) {
 					s.senders[from], s.lanes = s.lanes, s.lanes+from.stage.width
 				}
 			}
-			n.lives = n.outputLives()
 			prog.commits = prog.commits || n.Bolt.Commits
 			s.serial = s.serial || n.state != nil || n.Op == plan.Number || n.Op == plan.Publish || n.Op == plan.Send
 			nodes[pn], prog.nodes, s.nodes = n, append(prog.nodes, n), append(s.nodes, n)
@@ -79,6 +78,9 @@ func compile(p *plan.Plan, workers int, lane *share) (*program, error) {
 		}
 		s.setWidth(workers)
 		prog.stages = append(prog.stages, s)
+	}
+	for _, n := range prog.nodes {
+		n.traceLives()
 	}
 	prog.sources = append(prog.all(plan.Source), prog.all(plan.Receive)...)
 	return prog, nil

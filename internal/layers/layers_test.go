@@ -16,7 +16,7 @@ const root, module = "../..", "github.com/gotrident/go-trident/"
 
 // layers has patterns of packages. A package is in the first layer that matches it, and imports only earlier ones.
 var layers = [][]string{
-	{"tuple", "drpc", "report", "internal/commit", "internal/jsonscan", "internal/keytable", "internal/words"},
+	{"tuple", "drpc", "report", "internal/commit", "internal/jsonscan", "internal/keytable", "internal/netyield", "internal/words"},
 	{"ops", "spouts", "states"},
 	{"groups", "internal/rowcodec", "ops/internal/accumulate"},
 	{"internal/plan", "internal/ledger"},

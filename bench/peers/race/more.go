@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ type trial struct {
 	workload
 	command []string
 	delay   time.Duration // of each reply from Redis
-	// perID, if not 0, is the number of ids that Redis's memory is divided by.
+	// perID, if not 0, is the number of ids that Redis's memory is divided by. Such a trial is long, and has one round.
 	perID int
 }
 
@@ -56,7 +57,14 @@ func (r *rig) chosenCases() ([]trial, error) {
 		{title: "`words`, lz4", workload: words(small, 0, kafka.Lz4), command: job("words")},
 		{title: "`words`, zstd", workload: words(small, 0, kafka.Zstd), command: job("words")},
 		{title: "`words`, 1 ms to Redis", workload: words(small, 0, 0), command: job("words"), delay: time.Millisecond},
+		{title: "`words`, own function", workload: words(small, 0, 0), command: job("own-function")},
+		{title: "`words`, own filter", workload: words(small, 0, 0), command: job("own-filter")},
+		{title: "`words`, own combiner", workload: words(small, 0, 0), command: job("own-combiner")},
 		{title: "A count for each id", workload: usage("ids", "", usageID), command: job("ids"), perID: ids},
+		{
+			title: "A count for each id, `GOMEMLIMIT=300MiB`", perID: ids,
+			workload: usage("ids", "", usageID), command: append([]string{"env", "GOMEMLIMIT=300MiB"}, job("ids")...),
+		},
 		{
 			title: "`examples/metering`, with dedupe", perID: ids,
 			workload: usage("metering", "usage", func(id int) string { return customerOf(id) + ":" + strconv.Itoa(monthMs) }),
@@ -71,16 +79,26 @@ func (r *rig) more(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	runs := make([][]result, len(trials))
+	for round := range r.rounds {
+		for i, t := range trials {
+			if t.perID > 0 && round < r.rounds-1 {
+				continue
+			}
+			got, err := r.try(ctx, t)
+			if err != nil {
+				return fmt.Errorf("%s: %w", t.title, err)
+			}
+			log.Printf("%s, round %d: %v", t.title, round+1, got)
+			runs[i] = append(runs[i], got)
+		}
+	}
 	fmt.Println("\n| Case | M records | Keys verified | M records/s | CPU ns | Redis's CPU ns | Peak MiB | First result, s | Redis's bytes an id |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
-	for _, t := range trials {
-		got, err := r.try(ctx, t)
-		if err != nil {
-			return fmt.Errorf("%s: %w", t.title, err)
-		}
-		perID := ""
+	for i, t := range trials {
+		got, perID := medians(runs[i]), ""
 		if t.perID > 0 {
-			perID = fmt.Sprintf("%.0f ", got.redisBytes/float64(t.perID))
+			perID = fmt.Sprintf("%.0f ", runs[i][0].redisBytes/float64(t.perID))
 		}
 		printRow("| %s | %.1f | %d | %.2f | %.0f | %.0f | %.0f | %.2f | %s|", t.title, float64(t.records)/1e6, got.keys,
 			got.whole.rate/1e6, got.whole.cpu, got.redisCPU, got.peakMiB, got.firstResult, perID)
