@@ -2,7 +2,7 @@
 TAGS := integration,chaos
 
 .PHONY: test race integration chaos chaos-alone chaos-programs chaos-group chaos-others bench bench-more bench-scaling lint vet
-.PHONY: check-install cross-build cross-check check-api api
+.PHONY: check-install cross-build check-api api
 
 test:
 	go test ./...
@@ -60,11 +60,6 @@ check-install:
 
 cross-build:
 	scripts/cross-build
-
-# Six cold builds take minutes. check-install makes one, and this makes the one least like it.
-cross-check:
-	scripts/cross-build --types
-	scripts/cross-build windows/arm64
 
 check-api:
 	go test -C scripts/tools ./api
