@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/trident"
@@ -58,7 +59,7 @@ func TestSentinel(t *testing.T) {
 	w := newWorld(t, fmt.Sprintf("redis://%s?addr=%s&master_name=%s", s.Addrs()[0], s.Addrs()[1], s.MasterName),
 		redis.NewFailoverClient(&redis.FailoverOptions{MasterName: s.MasterName, SentinelAddrs: s.Addrs()})).counted("a")
 	w.ok("state", "set", "counts", "b", "2", "--yes")
-	same(t, "the counts", "a=1 b=2", w.counts())
+	expect.Equal(t, "the counts", "a=1 b=2", w.counts())
 	w.fails(1, "add ?master_name=NAME to --redis", "state", "scan", "counts", "--redis", s.Addrs()[0])
 	w.fails(1, "the master_name in --redis", "state", "scan", "counts", "--redis", "redis://"+s.Addrs()[0]+"?master_name=other")
 }
@@ -115,5 +116,5 @@ func TestAResetThatIsKilledHalfWayIsRunAgain(t *testing.T) {
 	contains(t, fmt.Sprint(top.Run(t.Context(), trident.WithLogger(nil))), "if `trident reset` was cut short, repeat that")
 	w.ok("reset", "wordcount", "--yes")
 	w.counted("a")
-	same(t, "the counts", "a=1", w.counts())
+	expect.Equal(t, "the counts", "a=1", w.counts())
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/testenv"
 )
 
@@ -52,7 +53,7 @@ func TestMistakesAreNamed(t *testing.T) {
 			t.Errorf("%q gives %+v", test.line, got)
 		}
 	}
-	same(t, "the counts", "a=1", w.counts())
+	expect.Equal(t, "the counts", "a=1", w.counts())
 	fakeWorld(t).fails(1, "no job was found", "status")
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gotrident/go-trident/drpc"
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/trident"
@@ -19,9 +20,9 @@ func TestQueryOfAJob(t *testing.T) {
 	w.awaitCounts("cow=1 the=2")
 
 	got := w.run("query", "words", "the", "moon")
-	same(t, "the rows", "\"the\"   2\n\"moon\"  null\n", got.out)
+	expect.Equal(t, "the rows", "\"the\"   2\n\"moon\"  null\n", got.out)
 	contains(t, got.err, "As of txid 1, ")
-	same(t, "the JSON", `{"result":[["-x",null]],"commits":[{"txid":1,"age_ms":0}]}`+"\n",
+	expect.Equal(t, "the JSON", `{"result":[["-x",null]],"commits":[{"txid":1,"age_ms":0}]}`+"\n",
 		regexp.MustCompile(`\d+}`).ReplaceAllString(w.ok("query", "--json", "words", "--", "-x"), "0}"))
 	w.fails(1, `"other"`, "query", "other")
 }
@@ -42,8 +43,8 @@ func TestQueryOfAnyServerOverTLS(t *testing.T) {
 	t.Cleanup(func() { must(t, <-ended) })
 
 	const text, escaped = "\x1b[2J\u009b\n", `\u001b[2J\u009b\u000a`
-	same(t, "the text", escaped+"\n", w.ok("query", "echo", text, "--ca", ca))
-	same(t, "the JSON", `{"result":"\u001b[2J\u009b\n","commits":[]}`+"\n", w.ok("query", "echo", text, "--ca", ca, "--json"))
+	expect.Equal(t, "the text", escaped+"\n", w.ok("query", "echo", text, "--ca", ca))
+	expect.Equal(t, "the JSON", `{"result":"\u001b[2J\u009b\n","commits":[]}`+"\n", w.ok("query", "echo", text, "--ca", ca, "--json"))
 	w.fails(1, escaped, "query", "fail", text, "--ca", ca)
 	w.fails(1, "certificate", "query", "echo", "--tls")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/scram"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts/kafkaspout"
 )
 
@@ -32,7 +33,7 @@ func certify(t *testing.T) (server, client *tls.Config, ca string) {
 func TestDatabasesOfOneServerAreToldApart(t *testing.T) {
 	addr := miniredis.RunT(t).Addr()
 	w := newWorld(t, "redis://"+addr+"?db=1 redis://"+addr+"?db=2", redis.NewClient(&redis.Options{Addr: addr, DB: 2})).counted("a")
-	same(t, "the counts", "a=1", w.counts())
+	expect.Equal(t, "the counts", "a=1", w.counts())
 	w.env["TRIDENT_REDIS"] = "redis://" + addr + "/2 redis://" + addr + "?db=2"
 	contains(t, w.fails(1, "nothing was changed", "reset", "wordcount").err, "from Redis at "+addr+"/2: ")
 }
@@ -70,6 +71,6 @@ func TestTLSAndSASL(t *testing.T) {
 	}, word))
 	w.start(top)
 	w.env["TRIDENT_KAFKA"], w.env["TRIDENT_KAFKA_USER"], w.env["TRIDENT_KAFKA_PASSWORD"] = cluster.ListenAddrs()[0], "ops", "secret"
-	same(t, "the lag", "0", shownLag(w.status("--ca", ca, "--kafka-tls", "--kafka-sasl", "SCRAM-SHA-512").Lag))
+	expect.Equal(t, "the lag", "0", shownLag(w.status("--ca", ca, "--kafka-tls", "--kafka-sasl", "SCRAM-SHA-512").Lag))
 	w.fails(1, "certificate", "state", "scan", "counts")
 }

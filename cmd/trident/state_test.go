@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/ledger"
 	"github.com/gotrident/go-trident/ops"
 	"github.com/gotrident/go-trident/spouts"
@@ -18,12 +19,12 @@ import (
 
 func TestGetAndScan(t *testing.T) {
 	w := fakeWorld(t).counted("the", "cow", "the", "a:b", "", "-", "\x1b[2J", "\xff", "é\u202e")
-	same(t, "get", "WORD  VALUE\nthe   2\nmoon  -\na\\:b  1\n", w.ok("state", "get", "counts", "the", "moon", `a\:b`))
-	same(t, "get as JSON", `{"key":"moon","value":null}
+	expect.Equal(t, "get", "WORD  VALUE\nthe   2\nmoon  -\na\\:b  1\n", w.ok("state", "get", "counts", "the", "moon", `a\:b`))
+	expect.Equal(t, "get as JSON", `{"key":"moon","value":null}
 {"key":"\ufffd","key_base64":"/w==","value":1}
 {"key":"é\u202e","value":1}
 `, w.ok("state", "get", "--json", "counts", "moon", "\xff", "é\u202e"))
-	same(t, "scan", `WORD       VALUE
+	expect.Equal(t, "scan", `WORD       VALUE
 ""         1
 "\x1b[2J"  1
 "-"        1
@@ -33,8 +34,8 @@ the        2
 "é\u202e"  1
 "\xff"     1
 `, w.ok("state", "scan", "counts"))
-	same(t, "scan with a prefix", `{"key":"the","value":2}`+"\n", w.ok("state", "scan", "counts", "--prefix=t", "--json"))
-	same(t, "the lines of a scan with a limit", 3, strings.Count(w.ok("state", "scan", "counts", "--limit", "3", "--json"), "\n"))
+	expect.Equal(t, "scan with a prefix", `{"key":"the","value":2}`+"\n", w.ok("state", "scan", "counts", "--prefix=t", "--json"))
+	expect.Equal(t, "the lines of a scan with a limit", 3, strings.Count(w.ok("state", "scan", "counts", "--limit", "3", "--json"), "\n"))
 }
 
 func TestScanOfManyPages(t *testing.T) {
@@ -43,7 +44,7 @@ func TestScanOfManyPages(t *testing.T) {
 		words[i] = fmt.Sprint(i)
 	}
 	got := fakeWorld(t).counted(words...).ok("state", "scan", "counts")
-	same(t, "the lines", len(words)+1, strings.Count(got, "\n"))
+	expect.Equal(t, "the lines", len(words)+1, strings.Count(got, "\n"))
 }
 
 func TestDamagedKeysAreFoundAndMended(t *testing.T) {
@@ -51,11 +52,11 @@ func TestDamagedKeysAreFoundAndMended(t *testing.T) {
 	must(t, w.rdb.MSet(t.Context(), "counts:a", "7", "counts:b", "[1,x,null]", "counts:c", "[9,1,1]").Err())
 	got := w.fails(1, "3 keys could not be read", "state", "scan", "counts")
 	contains(t, got.err, `"counts:a"`, `"counts:b"`, `"counts:c"`)
-	same(t, "the sound keys", "WORD  VALUE\nd     1\n", got.out)
+	expect.Equal(t, "the sound keys", "WORD  VALUE\nd     1\n", got.out)
 	contains(t, w.ok("state", "set", "counts", "a", "8", "--yes", "--json"), `"before":null,"damaged":"7","after":8`)
 	contains(t, w.ok("state", "set", "counts", "b", "9", "--yes", "--json"), `"damaged":"x"`)
 	w.ok("state", "delete", "counts", "c", "--yes")
-	same(t, "the counts", "a=8 b=9 d=1", w.counts())
+	expect.Equal(t, "the counts", "a=8 b=9 d=1", w.counts())
 }
 
 func TestChangesSayWhatTheyDoAndAskFirst(t *testing.T) {
@@ -69,15 +70,15 @@ func TestChangesSayWhatTheyDoAndAskFirst(t *testing.T) {
 		for _, reply := range []string{"", "\n", "n\n", "yesterday\n"} {
 			got := w.runWith(strings.NewReader(reply), args...)
 			contains(t, got.err, "job wordcount", test.says, "nothing was changed")
-			same(t, test.line+" with no consent", "1 a=2 b=1", fmt.Sprint(got.status, " ", got.out, w.counts()))
+			expect.Equal(t, test.line+" with no consent", "1 a=2 b=1", fmt.Sprint(got.status, " ", got.out, w.counts()))
 		}
-		same(t, "the status of "+test.line, 0, w.runWith(strings.NewReader(test.agree), args...).status)
+		expect.Equal(t, "the status of "+test.line, 0, w.runWith(strings.NewReader(test.agree), args...).status)
 		if got := w.counts(); got != test.after && !strings.Contains(got, ": "+test.after) {
 			t.Errorf("after %s: got %q, want %q", test.line, got, test.after)
 		}
 	}
 	w := fakeWorld(t).counted("a")
-	same(t, "the status of a reset that gets a y", 1, w.runWith(strings.NewReader("y\n"), "reset", "wordcount").status)
+	expect.Equal(t, "the status of a reset that gets a y", 1, w.runWith(strings.NewReader("y\n"), "reset", "wordcount").status)
 	contains(t, w.ok("state", "delete", "counts", "b"), "has no value")
 }
 
@@ -93,7 +94,7 @@ func TestConsentCoversOnlyTheValueThatWasShown(t *testing.T) {
 		return copy(p, "y\n"), io.EOF
 	}), "state", "set", "counts", "a", "5")
 	contains(t, got.err, "has changed it meanwhile", "--yes")
-	same(t, "the status and the counts", "1 a=2", fmt.Sprint(got.status, " ", w.counts()))
+	expect.Equal(t, "the status and the counts", "1 a=2", fmt.Sprint(got.status, " ", w.counts()))
 }
 
 func TestEverySortOfState(t *testing.T) {
@@ -121,8 +122,8 @@ func TestEverySortOfState(t *testing.T) {
 	w.ok("state", "set", "lines", "8", "6", "--yes")
 	w.ok("state", "set", "minutes", "7:60000", "7", "--yes")
 	contains(t, w.ok("state", "get", "total"), "GLOBAL  5\n")
-	same(t, "the hash", "[1,6,6]", w.rdb.HGet(t.Context(), "hash", "8").Val())
-	same(t, "the windows", `{"key":"7:60000","value":7}`+"\n", w.ok("state", "scan", "minutes", "--json"))
+	expect.Equal(t, "the hash", "[1,6,6]", w.rdb.HGet(t.Context(), "hash", "8").Val())
+	expect.Equal(t, "the windows", `{"key":"7:60000","value":7}`+"\n", w.ok("state", "scan", "minutes", "--json"))
 
 	w.fails(2, "give no key", "state", "get", "total", "x")
 	w.fails(2, `line is "07", which is no integer`, "state", "set", "lines", "07", "1", "--yes")
@@ -133,7 +134,7 @@ func TestEverySortOfState(t *testing.T) {
 
 	must(t, w.rdb.Set(t.Context(), "linesman:1", "kept", 0).Err())
 	w.ok("reset", "calls", "--yes")
-	same(t, "the keys that are left", []string{"_trident:log:calls:0", "_trident:reset:calls", "linesman:1", "_trident:reset:calls"},
+	expect.Equal(t, "the keys that are left", []string{"_trident:log:calls:0", "_trident:reset:calls", "linesman:1", "_trident:reset:calls"},
 		append(w.rdb.Keys(t.Context(), "*").Val(), far.rdb.Keys(t.Context(), "*").Val()...))
 }
 

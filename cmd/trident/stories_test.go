@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/gotrident/go-trident/groups/kafkagroup"
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/testenv"
 	"github.com/gotrident/go-trident/states/kafkastate"
 	"github.com/gotrident/go-trident/trident"
@@ -40,7 +41,7 @@ func (w *world) correct() {
 	w.ok("state", "set", "counts", "a", "10", "--yes")
 	w.ok("state", "delete", "counts", "b", "--yes")
 	w.ok("state", "set", "counts", "d", "-5", "--yes")
-	same(w.t, "the counts after the edits", "a=10 c=1 d=-5", w.counts())
+	expect.Equal(w.t, "the counts after the edits", "a=10 c=1 d=-5", w.counts())
 	w.kafka.Write(w.name, 0, "a", "b", "c", "d")
 	w.awaitCounts("a=11 b=1 c=2 d=-4")
 }
@@ -59,7 +60,7 @@ func (w *world) lags(job jobStatus) (all []string) {
 
 // resetUnder resets a job that runs, which stops at its next batch and writes nothing.
 func (w *world) resetUnder(jobs ...running) {
-	same(w.t, "the result", `{"job":"wordcount","keys":{"counts":4}}`+"\n", w.ok(w.onKafka("reset", "wordcount", "--yes", "--json")...))
+	expect.Equal(w.t, "the result", `{"job":"wordcount","keys":{"counts":4}}`+"\n", w.ok(w.onKafka("reset", "wordcount", "--yes", "--json")...))
 	w.kafka.Write(w.name, 0, "e")
 	w.kafka.Write(w.name, 1, "e")
 	for _, job := range jobs {
@@ -82,10 +83,10 @@ func aloneStory(w *world) {
 	w.kafka.GrowTopic(w.name, 3)
 	w.kafka.With().Write(w.name, 2, "a")
 	got := w.status(w.onKafka()...)
-	same(w.t, "the lags of a job that is down", []string{"/0: 7+0", "/1: 1+2", "/2: -1+1"}, w.lags(got))
-	same(w.t, "the whole lag", "3", shownLag(got.Lag))
+	expect.Equal(w.t, "the lags of a job that is down", []string{"/0: 7+0", "/1: 1+2", "/2: -1+1"}, w.lags(got))
+	expect.Equal(w.t, "the whole lag", "3", shownLag(got.Lag))
 	contains(w.t, w.ok(w.onKafka("status")...), "Job wordcount, alone, with a lag of 3\n", got.Lanes[0].Owner)
-	same(w.t, "the notes without Kafka", []string{"For the lag, give --kafka."}, w.status().Notes)
+	expect.Equal(w.t, "the notes without Kafka", []string{"For the lag, give --kafka."}, w.status().Notes)
 
 	job = start()
 	w.awaitCounts("a=14 b=1 c=2 d=-4")
@@ -108,8 +109,8 @@ func publishingStory(w *world) {
 	job := start()
 	w.correct()
 	whole, part := w.status(w.onKafka()...), w.status()
-	same(w.t, "the lags", []string{"/0: 7+0", "/1: 1+0"}, w.lags(whole))
-	same(w.t, "the txid that Redis alone gives", whole.Lanes[0].TxID, part.Lanes[0].TxID)
+	expect.Equal(w.t, "the lags", []string{"/0: 7+0", "/1: 1+0"}, w.lags(whole))
+	expect.Equal(w.t, "the txid that Redis alone gives", whole.Lanes[0].TxID, part.Lanes[0].TxID)
 	contains(w.t, w.ok("status"), "kafka (not read)", "it needs --kafka")
 	contains(w.t, w.fails(1, "is incomplete", "status", "--timeout", "1s", "--kafka", testenv.FreeAddr(w.t)).out, "kafka (not read)")
 
@@ -137,9 +138,9 @@ func groupStory(w *world) {
 	})
 	lanes := slices.Concat(got.Members[0].Lanes, got.Members[1].Lanes)
 	slices.Sort(lanes)
-	same(w.t, "the members' lanes", []string{"in/0", "in/1", "to-counts/0", "to-counts/1"}, lanes)
-	same(w.t, "the lags", []string{"/0: 7+0", "/1: 1+0"}, w.lags(got))
-	same(w.t, "whether every lag is known", true, got.Lag != nil)
+	expect.Equal(w.t, "the members' lanes", []string{"in/0", "in/1", "to-counts/0", "to-counts/1"}, lanes)
+	expect.Equal(w.t, "the lags", []string{"/0: 7+0", "/1: 1+0"}, w.lags(got))
+	expect.Equal(w.t, "whether every lag is known", true, got.Lag != nil)
 	contains(w.t, w.ok(w.onKafka("status")...), "in the group "+w.name, "MEMBER", got.Members[1].Member)
 
 	w.resetUnder(one, other)

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -23,11 +24,11 @@ func TestCacheIsBoundedAndNeverStale(t *testing.T) {
 				key := fmt.Sprint("key", id)
 				if got := c.get(key); got != nil {
 					hits++
-					same(t, key, latest[key], string(got))
+					expect.Equal(t, key, latest[key], string(got))
 				}
 				latest[key] = fmt.Sprint(r.Int(), strings.Repeat("v", r.IntN(40)))
 				c.set(key, []byte(latest[key]))
-				same(t, key+" as staged", latest[key], string(c.get(key)))
+				expect.Equal(t, key+" as staged", latest[key], string(c.get(key)))
 			}
 		}
 		if (hits > 0) != (budget > 0) {
@@ -42,7 +43,7 @@ func TestCacheSparesReads(t *testing.T) {
 		l := start(t, config(store, opaque(store, "counts", states.WithCache(budget))), "a")
 		calls := store.record()
 		must(t, count(l, "a"))
-		same(t, fmt.Sprint("the calls with a cache of ", budget), want, len(*calls))
+		expect.Equal(t, fmt.Sprint("the calls with a cache of ", budget), want, len(*calls))
 	}
 }
 
@@ -64,15 +65,15 @@ func TestAFullCacheKeepsWhatWasWrittenLast(t *testing.T) {
 	for batch := range 100 {
 		c.nextBatch(time.Unix(int64(batch), 0))
 		if batch > 0 {
-			same(t, "the key of every batch", fmt.Sprint(batch-1), string(c.get("hot")))
-			same(t, "a key of the last batch", "v", string(c.get(fmt.Sprint("a cold key ", batch-1, 0))))
+			expect.Equal(t, "the key of every batch", fmt.Sprint(batch-1), string(c.get("hot")))
+			expect.Equal(t, "a key of the last batch", "v", string(c.get(fmt.Sprint("a cold key ", batch-1, 0))))
 		}
 		c.set("hot", []byte(fmt.Sprint(batch)))
 		for i := range 50 {
 			c.set(fmt.Sprint("a cold key ", batch, i), []byte("v"))
 		}
 	}
-	same(t, "a key of the first batch", "", string(c.get(fmt.Sprint("a cold key ", 0, 0))))
+	expect.Equal(t, "a key of the first batch", "", string(c.get(fmt.Sprint("a cold key ", 0, 0))))
 }
 
 // rewriter gives a function that reads and sets 4,096 random keys of a cache that has n.
@@ -96,7 +97,7 @@ func rewriter(n int) func() {
 }
 
 func TestRewritingCachedKeysDoesNotAllocate(t *testing.T) {
-	same(t, "the allocations", 0, testing.AllocsPerRun(3, rewriter(2*MaxKeys)))
+	expect.Equal(t, "the allocations", 0, testing.AllocsPerRun(3, rewriter(2*MaxKeys)))
 }
 
 func BenchmarkCache(b *testing.B) {

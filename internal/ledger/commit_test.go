@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -75,7 +76,7 @@ func failCall(t *testing.T, shards int, logElsewhere bool, kind states.Kind, n i
 		t.Errorf("after call %d has failed, a reader gets %q, %v", n, got, err)
 	}
 	resume := takeOver(t, l)
-	same(t, "the position", at(int(resume.TxID)), resume.Positions)
+	expect.Equal(t, "the position", at(int(resume.TxID)), resume.Positions)
 	must(t, count(l, "b"))
 	must(t, count(l, "a b c d e f"))
 	wantCounts(t, counts, map[int64]string{1: "a=2 b=3 c=2 d=2 e=1 f=1", 2: "a=3 b=3 c=3 d=2 e=2 f=1"}[resume.TxID])
@@ -96,7 +97,7 @@ func TestUndoRestoresEachKind(t *testing.T) {
 			delete(got, key)
 		}
 	}
-	same(t, "the keys", map[string]string{"o:a": "[2,1,1]", "t:a": "[1,1]", "n:a": "2", "n:b": "1"}, got)
+	expect.Equal(t, "the keys", map[string]string{"o:a": "[2,1,1]", "t:a": "[1,1]", "n:a": "2", "n:b": "1"}, got)
 }
 
 func TestUndoLeavesAValueOfTheWrongShape(t *testing.T) {
@@ -106,11 +107,11 @@ func TestUndoLeavesAValueOfTheWrongShape(t *testing.T) {
 	wantError(t, count(l, "a b"), errDown, "")
 	store.set(0, "counts:a", "5")
 	wantError(t, errorOf(l.TakeOver(ctx)), ErrIncompatible, `key "counts:a": it holds "5"`)
-	same(t, "the key", "5", store.dump(0)["counts:a"])
+	expect.Equal(t, "the key", "5", store.dump(0)["counts:a"])
 
 	store.set(0, "counts:a", "")
 	takeOver(t, l)
-	same(t, "the other key, once the first is deleted", "[2,1,1]", store.dump(0)["counts:b"])
+	expect.Equal(t, "the other key, once the first is deleted", "[2,1,1]", store.dump(0)["counts:b"])
 }
 
 func TestSmallBatchIsOneWrite(t *testing.T) {
@@ -122,7 +123,7 @@ func TestSmallBatchIsOneWrite(t *testing.T) {
 	if len(*calls) != 1 {
 		t.Fatalf("the batch took %d calls: %v", len(*calls), *calls)
 	}
-	same(t, "the keys put", "[_trident:undo:job:0:0 _trident:head:job:0 o:a o:b t:a t:b _trident:log:job:0 _trident:mark:job:0]", fmt.Sprint((*calls)[0].keys))
+	expect.Equal(t, "the keys put", "[_trident:undo:job:0:0 _trident:head:job:0 o:a o:b t:a t:b _trident:log:job:0 _trident:mark:job:0]", fmt.Sprint((*calls)[0].keys))
 }
 
 func TestOpenRangeIsLoggedBeforeAnyKey(t *testing.T) {
@@ -134,9 +135,9 @@ func TestOpenRangeIsLoggedBeforeAnyKey(t *testing.T) {
 	wantError(t, l.Commit(ctx, at(7), at(7)), errDown, "")
 
 	next := New(cfg)
-	same(t, "the resume", Resume{TxID: 1, Positions: at(1), Open: at(7)}, takeOver(t, next))
+	expect.Equal(t, "the resume", Resume{TxID: 1, Positions: at(1), Open: at(7)}, takeOver(t, next))
 	must(t, next.Commit(ctx, at(7), at(7)))
-	same(t, "the resume after the replay", Resume{TxID: 2, Positions: at(7)}, takeOver(t, New(cfg)))
+	expect.Equal(t, "the resume after the replay", Resume{TxID: 2, Positions: at(7)}, takeOver(t, New(cfg)))
 }
 
 func TestWritesAreBounded(t *testing.T) {
@@ -169,10 +170,10 @@ func TestWritesAreBounded(t *testing.T) {
 					}
 				}
 			}
-			same(t, "the keys in each write", test.want, got)
+			expect.Equal(t, "the keys in each write", test.want, got)
 
 			must(t, count(l, "a"))
-			same(t, "the second segment after a small batch", "", store.dump(0)["_trident:undo:job:0:1"])
+			expect.Equal(t, "the second segment after a small batch", "", store.dump(0)["_trident:undo:job:0:1"])
 		})
 	}
 }
@@ -192,7 +193,7 @@ func TestKeysKeepTheirTTLThroughAnUndo(t *testing.T) {
 			}
 		}
 	}
-	same(t, "the puts with a TTL", []string{"counts:a [2,2,1] 1h0m0s", "counts:a [2,1,1] 1h0m0s"}, got)
+	expect.Equal(t, "the puts with a TTL", []string{"counts:a [2,2,1] 1h0m0s", "counts:a [2,1,1] 1h0m0s"}, got)
 }
 
 func TestRepeatedWritesChangeNothing(t *testing.T) {
@@ -205,7 +206,7 @@ func TestRepeatedWritesChangeNothing(t *testing.T) {
 			for _, c := range *made {
 				before := s.dump(c.shard)
 				_ = s.shards[c.shard].Write(ctx, 0, c.guards, c.puts) // It may pass, as long as it changes nothing.
-				same(t, fmt.Sprint("the shard after a repeat of ", c.keys), before, s.dump(c.shard))
+				expect.Equal(t, fmt.Sprint("the shard after a repeat of ", c.keys), before, s.dump(c.shard))
 			}
 		}
 	}

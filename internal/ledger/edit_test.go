@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -101,7 +102,7 @@ func TestAnEditBeforeAnyCallOfABatchStands(t *testing.T) {
 					must(t, count(l, "a b c d"))
 				} else {
 					// The batch has committed, so the edit has come after it.
-					same(t, "whether the batch had written the key", true, open)
+					expect.Equal(t, "whether the batch had written the key", true, open)
 					want = map[string]string{"10": "a=10 "}[value]
 				}
 				wantCounts(t, m, want+"b=2 c=2 d=2")
@@ -119,8 +120,8 @@ func TestAnUndoPassesOverAnEdit(t *testing.T) {
 		wantError(t, count(l, "a b c d"), errDown, "")
 
 		e := planEdit(t, m, "a", "10")
-		same(t, "the value before", "1", string(e.Before))
-		same(t, "whether a batch is open", true, e.Open)
+		expect.Equal(t, "the value before", "1", string(e.Before))
+		expect.Equal(t, "whether a batch is open", true, e.Open)
 		must(t, e.Apply(ctx, false))
 		must(t, planEdit(t, m, "b", "").Apply(ctx, false))
 		must(t, planEdit(t, m, "d", "40").Apply(ctx, false))
@@ -178,5 +179,5 @@ func TestAnEditKeepsTheStatesTTL(t *testing.T) {
 			ttls[put.Key.String()] = int64(put.TTL)
 		}
 	}
-	same(t, "the TTLs", map[string]int64{"counts:a": 1e12, "_trident:head:job:0": 0}, ttls)
+	expect.Equal(t, "the TTLs", map[string]int64{"counts:a": 1e12, "_trident:head:job:0": 0}, ttls)
 }

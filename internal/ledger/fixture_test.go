@@ -12,8 +12,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
@@ -85,10 +83,16 @@ func (s *server) Write(ctx context.Context, shard int, guards []states.Guard, pu
 		put.Key.Name, put.Value = strings.Clone(put.Key.Name), slices.Clone(put.Value)
 		c.keys, c.puts = append(c.keys, put.Key), append(c.puts, put)
 	}
-	s.mu.Lock()
-	s.seen = append(s.seen, c.keys...)
-	s.mu.Unlock()
+	s.see(c.keys...)
 	return s.make(c, func() error { return s.shards[shard].Write(ctx, 0, c.guards, c.puts) })
+}
+
+// see notes keys, and gives all that have been written. A commit writes its shards at once.
+func (s *server) see(keys ...states.Key) []states.Key {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seen = append(s.seen, keys...)
+	return s.seen
 }
 
 func (s *server) Scan(ctx context.Context, shard int, space string) iter.Seq2[[]string, error] {
@@ -102,17 +106,18 @@ func (s *server) set(shard int, key, value string) {
 	if value != "" {
 		put.Value = []byte(value)
 	}
-	s.seen = append(s.seen, put.Key)
+	s.see(put.Key)
 	_ = s.shards[shard].Write(ctx, 0, nil, []states.Put{put}) // Only a guard or a context fails it.
 }
 
 // dump gives what a shard holds.
 func (s *server) dump(shard int) map[string]string {
-	values, _ := s.shards[shard].Get(ctx, 0, s.seen) // Only a context fails it.
+	seen := s.see()
+	values, _ := s.shards[shard].Get(ctx, 0, seen) // Only a context fails it.
 	all := map[string]string{}
 	for i, value := range values {
 		if value != nil {
-			all[s.seen[i].String()] = string(value)
+			all[seen[i].String()] = string(value)
 		}
 	}
 	return all
@@ -258,17 +263,10 @@ func wantCounts(t *testing.T, m states.Map, want string) {
 	t.Helper()
 	got, err := query(new(View), m, "a b c d e f")
 	must(t, err)
-	same(t, "the counts of "+m.Settings().Name, want, got)
+	expect.Equal(t, "the counts of "+m.Settings().Name, want, got)
 }
 
 var must = expect.NoError
-
-func same[T any](t *testing.T, what string, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func wantError(t *testing.T, err, kind error, text string) {
 	t.Helper()

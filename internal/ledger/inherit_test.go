@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -68,7 +69,7 @@ func TestInheritanceSurvivesAKillAtAnyWrite(t *testing.T) {
 						killed = killAt(step/4, step%2 == 1, config(log, counts), log, store) || step%4 != 3
 						wantWholeOrNothing(t, counts, "a=5 b=2 c=1")
 
-						same(t, "the txid", estate.txid, takeOver(t, New(config(log, counts))).TxID)
+						expect.Equal(t, "the txid", estate.txid, takeOver(t, New(config(log, counts))).TxID)
 						wantCounts(t, counts, "a=5 b=2 c=1")
 						start(t, config(log, counts), "a e") // A key that Storm's open batch had is not in ours.
 						start(t, config(log, counts), "b d")
@@ -150,7 +151,7 @@ func TestInheritancesThatAreRefusedBeforeAnyWrite(t *testing.T) {
 			cfg.States[0].Shape.Key = test.key
 			before := store.dump(0)
 			wantError(t, errorOf(New(cfg).TakeOver(ctx)), ErrIncompatible, test.want)
-			same(t, "the store", before, store.dump(0))
+			expect.Equal(t, "the store", before, store.dump(0))
 		})
 	}
 }
@@ -235,6 +236,6 @@ func TestInheritedKeysGetTheJobsNames(t *testing.T) {
 		cfg := config(store, heirTo(values, byCopy, states.Inheritance{Key: test.key}, store, states.Opaque))
 		cfg.States[0].Shape.Key = slices.Repeat([]KeyField{{"field", "string"}}, test.fields)
 		start(t, cfg)
-		same(t, name, test.want, slices.DeleteFunc(slices.Sorted(maps.Keys(store.dump(0))), func(key string) bool { return key[0] == '_' }))
+		expect.Equal(t, name, test.want, slices.DeleteFunc(slices.Sorted(maps.Keys(store.dump(0))), func(key string) bool { return key[0] == '_' }))
 	}
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -42,7 +43,7 @@ func TestAMoveDeletesKeysOfALaneThatIsClosedAgain(t *testing.T) {
 	})
 	must(t, planter.Uproot(ctx, []string{"a", "a"}))
 	left := s.dump(0)
-	same(t, "the keys", []string{"", "[1,1,null]"}, []string{left["counts:a"], left["counts:b"]})
+	expect.Equal(t, "the keys", []string{"", "[1,1,null]"}, []string{left["counts:a"], left["counts:b"]})
 }
 
 func TestAPlanterReadsTheHeadsOnce(t *testing.T) {
@@ -51,6 +52,6 @@ func TestAPlanterReadsTheHeadsOnce(t *testing.T) {
 	for _, key := range []string{"c", "d"} {
 		must(t, planter.Plant(ctx, map[string][]byte{key: []byte("7")}))
 	}
-	same(t, "the number of calls", 3, len(*calls))
-	same(t, "the key", "[1,7,null]", s.dump(0)["counts:d"])
+	expect.Equal(t, "the number of calls", 3, len(*calls))
+	expect.Equal(t, "the key", "[1,7,null]", s.dump(0)["counts:d"])
 }

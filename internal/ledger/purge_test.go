@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -25,7 +26,7 @@ func TestAPurgedKeyStartsAnew(t *testing.T) {
 			counts := states.NewMap(store, kind, "counts", states.WithCache(cacheBytes))
 			l := start(t, config(store, counts), "a b", "a b")
 			must(t, purge(l, "b", "a absent"))
-			same(t, "the purged key", "", store.dump(0)["counts:a"])
+			expect.Equal(t, "the purged key", "", store.dump(0)["counts:a"])
 			wantCounts(t, counts, "b=3")
 			must(t, count(l, "a"))
 			wantCounts(t, counts, "a=1 b=3")
@@ -41,8 +42,8 @@ func TestABatchSeesItsPurgeAndWritesItOnce(t *testing.T) {
 	l.State(0).Purge("a")
 	values, err := l.State(0).Load(ctx, nil, []string{"a"})
 	must(t, err)
-	same(t, "the value", [][]byte{nil}, values)
-	same(t, "the staged keys", []string{"a"}, l.State(0).Staged())
+	expect.Equal(t, "the value", [][]byte{nil}, values)
+	expect.Equal(t, "the staged keys", []string{"a"}, l.State(0).Staged())
 }
 
 func TestUndoLeavesAPurgeAndTakesBackTheRest(t *testing.T) {
@@ -81,7 +82,7 @@ func TestALogMayNotGoBackPastWhatAPurgeReliedOn(t *testing.T) {
 	must(t, purge(l, "", "a"))
 
 	toSecond()
-	same(t, "the txid", 2, takeOver(t, l).TxID)
+	expect.Equal(t, "the txid", 2, takeOver(t, l).TxID)
 	toFirst()
 	wantError(t, errorOf(l.TakeOver(ctx)), ErrDataLost, "is at txid 2, but the log only at 1")
 }

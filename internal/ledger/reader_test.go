@@ -4,6 +4,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -16,7 +17,7 @@ func TestViewKeepsItsTxID(t *testing.T) {
 			for range 2 {
 				got, err := query(view, counts, "a b c")
 				must(t, err)
-				same(t, "the counts", "a=1 b=1", got)
+				expect.Equal(t, "the counts", "a=1 b=1", got)
 				must(t, count(l, "a c"))
 			}
 			wantError(t, errorOf(query(view, counts, "a")), ErrMoved, "")
@@ -36,7 +37,7 @@ func TestQueryOfStoresWhoseMarksDiffer(t *testing.T) {
 		for _, m := range order {
 			got, err := query(view, m, "a")
 			must(t, err)
-			same(t, m.Settings().Name, want, got)
+			expect.Equal(t, m.Settings().Name, want, got)
 		}
 	}
 }
@@ -116,7 +117,7 @@ func TestReaderFollowsAJobThatIsMadeAgain(t *testing.T) {
 			got, err = r.Get(ctx, new(View), shapeOf(counts), nil, []string{"a"})
 			return err
 		}))
-		same(t, "the count", want, string(got[0]))
+		expect.Equal(t, "the count", want, string(got[0]))
 	}
 }
 
@@ -124,6 +125,6 @@ func TestRestartingGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tries := 0
 		wantError(t, Restarting(ctx, func(int) error { tries++; return ErrMoved }), ErrMoved, "gave up after 64 tries")
-		same(t, "the tries", 64, tries)
+		expect.Equal(t, "the tries", 64, tries)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/internal/memgroup"
 	"github.com/gotrident/go-trident/states"
 )
@@ -99,7 +100,7 @@ func (j *doomedJob) wantGone(t *testing.T) {
 	maps.DeleteFunc(left, func(key, _ string) bool {
 		return key == "0_trident:log:job:0" || strings.HasSuffix(key, "_trident:reset:job")
 	})
-	same(t, "what the stores hold", j.others, left)
+	expect.Equal(t, "what the stores hold", j.others, left)
 }
 
 func (j *doomedJob) wantCounts(t *testing.T, want string) {
@@ -115,12 +116,12 @@ func TestAResetDeletesTheJobAndStopsItsOwner(t *testing.T) {
 	before := j.dump()
 	r, err := j.site.PlanReset(ctx, "job", false)
 	must(t, err)
-	same(t, "the stores after the plan", before, j.dump())
+	expect.Equal(t, "the stores after the plan", before, j.dump())
 	keys := map[string]int{}
 	for _, state := range r.States {
 		keys[state.Name] = state.Keys
 	}
-	same(t, "the keys to delete", map[string]int{"counts": 4, "far": 4}, keys)
+	expect.Equal(t, "the keys to delete", map[string]int{"counts": 4, "far": 4}, keys)
 
 	must(t, r.Apply(ctx))
 	wantError(t, count(j.owner, "a"), states.ErrConflict, "")
@@ -153,7 +154,7 @@ func TestAResetThatDiesAtAnyCallIsFinishedByTheNext(t *testing.T) {
 					wantError(t, refusal, ErrReplaced, "trident reset")
 				}
 				if err := reset(j.site); refusal == nil && errors.Is(err, ErrNotFound) {
-					same(t, "whether the last write had landed", true, landed)
+					expect.Equal(t, "whether the last write had landed", true, landed)
 				} else {
 					must(t, err)
 				}
@@ -216,7 +217,7 @@ func TestNoWriteOfAResetTakesEffectTwice(t *testing.T) {
 			before := j.dump()
 			for _, do := range sent {
 				_ = do() // No one waits for the reply.
-				if same(t, "the stores after a repeat "+when, before, j.dump()); t.Failed() {
+				if expect.Equal(t, "the stores after a repeat "+when, before, j.dump()); t.Failed() {
 					t.FailNow()
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -133,6 +134,6 @@ func TestAResetLeavesANewerFormatAlone(t *testing.T) {
 		j.home.set(0, key, `{"format":2,"job":[]}`)
 		before := j.dump()
 		wantError(t, resetJob(j.site, true), ErrIncompatible, "has the stored format 2")
-		same(t, "the stores", before, j.dump())
+		expect.Equal(t, "the stores", before, j.dump())
 	}
 }

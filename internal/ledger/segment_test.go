@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -26,7 +27,7 @@ func TestSegmentFormat(t *testing.T) {
 	}
 	l.stores[0].listChanges()
 	c := &shardCommit{shard: l.stores[0].shards[0], first: "1.1.x.2"}
-	same(t, "the bytes", wholeSegment, string(c.encodeSegment(c.changes)))
+	expect.Equal(t, "the bytes", wholeSegment, string(c.encodeSegment(c.changes)))
 
 	got, err := parseSegment([]byte(wholeSegment))
 	must(t, err)

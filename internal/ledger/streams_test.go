@@ -3,6 +3,7 @@ package ledger
 import (
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 )
 
@@ -19,7 +20,7 @@ func TestClocksCommitAndReplayWithThePositions(t *testing.T) {
 	store.failWrite("counts:a")
 	wantError(t, l.Commit(ctx, withClocks(2, "20"), withClocks(2, "20")), errDown, "")
 
-	same(t, "the resume", Resume{TxID: 1, Positions: withClocks(1, "10"), Open: withClocks(2, "20")}, takeOver(t, New(cfg)))
+	expect.Equal(t, "the resume", Resume{TxID: 1, Positions: withClocks(1, "10"), Open: withClocks(2, "20")}, takeOver(t, New(cfg)))
 }
 
 func TestClocksAreNoStreamThatWasRenamed(t *testing.T) {
@@ -30,5 +31,5 @@ func TestClocksAreNoStreamThatWasRenamed(t *testing.T) {
 	cfg.Spouts = map[string]spouts.Spout{"in": spout{}, "other": spout{}}
 	want := withClocks(1, "10")
 	want["other"] = at(0)["in"]
-	same(t, "the positions", want, takeOver(t, New(cfg)).Positions)
+	expect.Equal(t, "the positions", want, takeOver(t, New(cfg)).Positions)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/spouts"
 	"github.com/gotrident/go-trident/states"
 )
@@ -56,7 +57,7 @@ func TestRefusalLeavesTheRunningJobAlone(t *testing.T) {
 			test.change(&cfg, store)
 			before := []map[string]string{log.dump(0), store.dump(0)}
 			wantError(t, errorOf(New(cfg).TakeOver(ctx)), ErrIncompatible, test.want)
-			same(t, "the stores", before, []map[string]string{log.dump(0), store.dump(0)})
+			expect.Equal(t, "the stores", before, []map[string]string{log.dump(0), store.dump(0)})
 			must(t, count(running, "a"))
 			wantCounts(t, counts, "a=2")
 		})
@@ -68,7 +69,7 @@ func TestAStoreThatCannotListItsKeysCannotInherit(t *testing.T) {
 	unlisted := struct{ states.Store }{s}
 	cfg := config(s, opaque(unlisted, "counts", states.WithInheritedKeys(states.Inheritance{})))
 	wantError(t, errorOf(New(cfg).TakeOver(ctx)), ErrIncompatible, `state "counts" cannot inherit values, because server cannot list its keys`)
-	same(t, "the store", map[string]string{}, s.dump(0))
+	expect.Equal(t, "the store", map[string]string{}, s.dump(0))
 }
 
 func TestRecordsThatCannotBeRead(t *testing.T) {
@@ -89,7 +90,7 @@ func TestRecordsThatCannotBeRead(t *testing.T) {
 			store.set(0, test.key, test.value)
 			before := store.dump(0)
 			wantError(t, errorOf(New(cfg).TakeOver(ctx)), ErrIncompatible, `key "`+test.key+`" `+test.want)
-			same(t, "the store", before, store.dump(0))
+			expect.Equal(t, "the store", before, store.dump(0))
 		})
 	}
 }
@@ -116,10 +117,10 @@ func TestInheritedKeysStartAboveTheirTxIDs(t *testing.T) {
 	store.set(0, "counts:b", "[7,2,null]")
 	counts := opaque(store, "counts", states.WithInheritedKeys(states.Inheritance{Kind: states.Opaque, TxID: 41}))
 	l := New(config(store, counts))
-	same(t, "the txid", 41, takeOver(t, l).TxID)
+	expect.Equal(t, "the txid", 41, takeOver(t, l).TxID)
 	wantCounts(t, counts, "a=5 b=2")
 	must(t, count(l, "a c"))
-	same(t, "the key", "[42,6,5]", store.dump(0)["counts:a"])
+	expect.Equal(t, "the key", "[42,6,5]", store.dump(0)["counts:a"])
 
 	start(t, config(store, opaque(store, "counts")), "b") // They are the job's own by now.
 	wantCounts(t, counts, "a=6 b=3 c=1")
@@ -151,7 +152,7 @@ func TestStreamKeepsItsPositionWhileAway(t *testing.T) {
 	}
 	start(t, config(store, opaque(store, "counts")), "a", "a")
 	both := Streams{"in": at(2)["in"], "other": at(0)["in"]}
-	same(t, "with a stream added", both, with("in other"))
-	same(t, "with the first removed", Streams{"other": at(0)["in"]}, with("other"))
-	same(t, "with it back", both, with("in other"))
+	expect.Equal(t, "with a stream added", both, with("in other"))
+	expect.Equal(t, "with the first removed", Streams{"other": at(0)["in"]}, with("other"))
+	expect.Equal(t, "with it back", both, with("in other"))
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"testing"
 
+	"github.com/gotrident/go-trident/internal/expect"
 	"github.com/gotrident/go-trident/states"
 )
 
@@ -14,7 +15,7 @@ func TestReplacedOwnerStops(t *testing.T) {
 	start(t, config(log, counts))
 
 	wantError(t, old.Commit(ctx, at(2), nil), states.ErrConflict, "server is not as this process left it")
-	same(t, "the key", "[1,1,null]", store.dump(0)["counts:a"])
+	expect.Equal(t, "the key", "[1,1,null]", store.dump(0)["counts:a"])
 	wantError(t, old.Prepare(ctx, nil), states.ErrConflict, "checking the batch log")
 	wantError(t, errorOf(old.TakeOver(ctx)), ErrReplaced, "run one copy of it at a time")
 }
@@ -49,7 +50,7 @@ func TestLostTakeOverUndoesNothing(t *testing.T) {
 	})
 	l := New(config(store, counts))
 	wantError(t, errorOf(l.TakeOver(ctx)), states.ErrConflict, "")
-	same(t, "the txid", 2, takeOver(t, l).TxID)
+	expect.Equal(t, "the txid", 2, takeOver(t, l).TxID)
 	wantCounts(t, counts, "a=2")
 }
 
@@ -65,7 +66,7 @@ func TestKeysSeenBeforeARollbackRefuseNothing(t *testing.T) {
 		store.before(func(c call) bool { return c.has("_trident:log") }, func() error { rollBack(); return nil })
 		return nil
 	})
-	same(t, "the txid", 0, takeOver(t, New(cfg)).TxID)
+	expect.Equal(t, "the txid", 0, takeOver(t, New(cfg)).TxID)
 }
 
 func TestUnbroken(t *testing.T) {
@@ -104,7 +105,7 @@ func TestUnbroken(t *testing.T) {
 			store := newServer(1)
 			l := start(t, config(store, opaque(store, "counts")), "a")
 			test.story(t, l, store)
-			same(t, "Unbroken", test.want, takeOver(t, l).Unbroken)
+			expect.Equal(t, "Unbroken", test.want, takeOver(t, l).Unbroken)
 		})
 	}
 }
@@ -227,7 +228,7 @@ func TestLogRolledBackByOneIsUndone(t *testing.T) {
 	rollBack := log.backUp(0)
 	must(t, count(l, "a b c d"))
 	rollBack()
-	same(t, "the txid", 1, takeOver(t, l).TxID)
+	expect.Equal(t, "the txid", 1, takeOver(t, l).TxID)
 	must(t, count(l, "b"))
 	wantCounts(t, counts, "a=1 b=2 c=1")
 }
@@ -239,10 +240,10 @@ func TestFlushStopsTheJobAndARestartCountsAgain(t *testing.T) {
 	store.flush()
 	wantError(t, count(l, "a"), states.ErrConflict, "")
 	wantError(t, errorOf(l.TakeOver(ctx)), ErrDataLost, "it was flushed")
-	same(t, "the store", map[string]string{}, store.dump(0))
+	expect.Equal(t, "the store", map[string]string{}, store.dump(0))
 
 	l = New(config(store, counts))
-	same(t, "the resume", Resume{Positions: at(0)}, takeOver(t, l))
+	expect.Equal(t, "the resume", Resume{Positions: at(0)}, takeOver(t, l))
 	must(t, count(l, "a"))
 	wantCounts(t, counts, "a=1")
 }
