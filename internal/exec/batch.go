@@ -162,7 +162,7 @@ func (t *term) runAtOnce(b *batch, s *stage, partition int) {
 // commit takes a batch through the ordered phase and into the log.
 func (t *term) commit(b *batch) (err error) {
 	defer catch(&err)
-	defer t.pace.note(b, time.Now())
+	defer t.notePace(b, time.Now())
 	t.watch.ordering()
 	t.ledger.Begin()
 	if t.program.commits {

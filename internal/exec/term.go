@@ -28,7 +28,8 @@ type term struct {
 	writer       *worker // for the serial stages
 	extraWorkers spares[*worker]
 	memories     spares[*memory]
-	pace         pace
+	// inTime is the bytes that a batch could commit in stretchDelays, going by the last commit. It is 0 before the first.
+	inTime atomic.Int64
 	// goroutines counts all but the workers, which outlast them.
 	goroutines, workers sync.WaitGroup
 

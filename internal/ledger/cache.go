@@ -102,15 +102,15 @@ func (c *cache) set(key string, value []byte) {
 	if known {
 		c.ids, c.likely = append(c.ids, c.likely[0].id), c.likely[1:]
 	} else {
-		c.newKeys = append(c.newKeys, keytable.View(c.hold(unsafe.Slice(unsafe.StringData(key), len(key)))))
+		c.newKeys = append(c.newKeys, keytable.View(hold(c, key)))
 	}
-	if c.newValues = append(c.newValues, c.hold(value)); len(c.newValues) == setsAtOnce || len(c.newText) >= bytesAtOnce {
+	if c.newValues = append(c.newValues, hold(c, value)); len(c.newValues) == setsAtOnce || len(c.newText) >= bytesAtOnce {
 		c.settle()
 	}
 }
 
 // hold copies text until the sets that wait have been made.
-func (c *cache) hold(text []byte) []byte {
+func hold[T string | []byte](c *cache, text T) []byte {
 	c.newText = append(c.newText, text...)
 	return c.newText[len(c.newText)-len(text):]
 }

@@ -98,7 +98,7 @@ func (r *rig) more(ctx context.Context) error {
 	for i, t := range trials {
 		got, perID := medians(runs[i]), ""
 		if t.perID > 0 {
-			perID = fmt.Sprintf("%.0f ", runs[i][0].redisBytes/float64(t.perID))
+			perID = fmt.Sprintf("%.0f ", got.redisBytes/float64(t.perID))
 		}
 		printRow("| %s | %.1f | %d | %.2f | %.0f | %.0f | %.0f | %.2f | %s|", t.title, float64(t.records)/1e6, got.keys,
 			got.whole.rate/1e6, got.whole.cpu, got.redisCPU, got.peakMiB, got.firstResult, perID)

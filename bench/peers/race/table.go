@@ -116,6 +116,7 @@ func medians(runs []result) result {
 		steady:      pace{median(func(r result) float64 { return r.steady.rate }), median(func(r result) float64 { return r.steady.cpu })},
 		whole:       pace{median(func(r result) float64 { return r.whole.rate }), median(func(r result) float64 { return r.whole.cpu })},
 		redisCPU:    median(func(r result) float64 { return r.redisCPU }),
+		redisBytes:  median(func(r result) float64 { return r.redisBytes }),
 		peakMiB:     median(func(r result) float64 { return r.peakMiB }),
 		firstResult: median(func(r result) float64 { return r.firstResult }),
 		longestGap:  median(func(r result) float64 { return r.longestGap }),
